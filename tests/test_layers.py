@@ -6,7 +6,7 @@ from pathlib import Path
 import tracker
 
 LAYERS = [
-    *("errors", "compiled", "geometry", "video", "shape", "simulate", "foreground", "fitting", "tracking"),
+    *("errors", "compiled", "geometry", "video", "detect", "shape", "simulate", "foreground", "fitting", "tracking"),
     *("calibrate", "learn", "recognise", "log", "study", "pipeline", "web", "cli", "__init__"),
 ]
 PACKAGE = Path(tracker.__file__).parent

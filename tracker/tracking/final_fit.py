@@ -50,10 +50,9 @@ class FinalFitter:
         course = Course(track, self._lens)
         few = best_views(track.close_ups, CHOOSING_VIEWS if self._method.all_views else 1)
         trials = self._try_families(track, course, few) if self._method.edges else self._as_tracked(course, few)
-        top_speed_ms = float(np.percentile([abs(moment.speed_ms) for moment in track.moments], 90))
         points = TEMPER * np.mean([fit.points for fit in trials.values()])
         odds = {
-            family: style_odds(family, fit.shape) + speed_odds(family, top_speed_ms) + points * fit.likeness
+            family: style_odds(family, fit.shape) + _other_odds(family, track) + points * fit.likeness
             for family, fit in trials.items()
         }
         totals = {family: np.logaddexp.reduce(logs) for family, logs in odds.items()}
@@ -65,7 +64,7 @@ class FinalFitter:
         if self._method.all_views:
             close_ups, fit, shape = self._fit_all_views(family, course, track.close_ups, fit.shape.mean)
             # The few views settle the family; all of them settle the style within it.
-            styles = style_odds(family, fit.shape) + speed_odds(family, top_speed_ms)
+            styles = style_odds(family, fit.shape) + _other_odds(family, track)
             odds[family] = styles - np.logaddexp.reduce(styles) + totals[family]
         self._learn(fit)
         names = [(each.name, str(c), str(s)) for each in odds for c, s in zip(each.classes, each.styles, strict=True)]
@@ -139,6 +138,12 @@ class FinalFitter:
             self._sun.refine(fit.sun.mean, fit.sun.covariance)
             sure = fit.found[fit.edges[..., 2] > 0.6]
             self._statistics.add(sure[:, PROFILE:], sure[:, PART].astype(int), GREY_MEMORY)
+
+
+def _other_odds(family: Family, track: Track) -> np.ndarray:
+    """What its speed and any detector say of each style."""
+    speeds_ms = sorted(abs(moment.speed_ms) for moment in track.moments)
+    return speed_odds(family, speeds_ms[int(0.9 * (len(speeds_ms) - 1))]) + track.testimony.odds(family)
 
 
 def _sized(family: Family, log_size: np.ndarray) -> np.ndarray:

@@ -34,6 +34,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     """False for a person, a piece of another vehicle, and a fleeting thing that no family explains."""
     if final.family.classes[0] == PEDESTRIAN:
         return False
+    if track.testimony.verdict is not None:
+        return track.testimony.verdict
     is_explained = final.fit.agreement >= GOOD_AGREEMENT
     is_small = final.shape.mean[:3].sum() < SMALL_BULK
     if (is_small or not is_explained) and track.attached_s > 0.65 * (track.moments[-1].time_s - track.born_s):

@@ -10,6 +10,7 @@ from tracker.fitting.view import View
 from tracker.shape.mesh import COARSE
 from tracker.shape.model import Family
 from tracker.tracking.motion import FITTED, SPEED, predicted, usual_curvature
+from tracker.tracking.testimony import Testimony
 from tracker.video.frame import Frame
 
 SIZE_SDS = 3.5
@@ -108,6 +109,7 @@ class Track:
     shown_px: float = 0.0
     area_px: float = 0.0
     flow_px_s: complex = 0j  # its velocity in the picture
+    testimony: Testimony = field(default_factory=Testimony)
     # Set by the stage for each frame.
     outline: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     slot: int = 0
@@ -170,6 +172,7 @@ class Track:
         self.moments[:0] = [moment._replace(heading=moment.heading + turns) for moment in before]
         if abs(earlier.body.bulk - self.body.bulk) < 1:
             self.close_ups[:0] = [close_up for close_up in earlier.close_ups if close_up.time_s < first.time_s]
+        self.testimony.include(earlier.testimony)
         self.vehicle_id, self.born_s = earlier.vehicle_id, earlier.born_s
 
     def turn_round(self) -> None:

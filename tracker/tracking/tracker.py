@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
+from tracker.detect.detector import Detector
 from tracker.errors import InputError
 from tracker.foreground.background import Background, Evidence
 from tracker.foreground.empty_road import EmptyRoad, Samples
@@ -31,6 +32,7 @@ from tracker.tracking.stage import Stage
 from tracker.tracking.track import Track
 from tracker.tracking.traffic import LONG_STEP_S, SHORT_STEP_S, Traffic
 from tracker.tracking.vigil import Vigil, cut_short
+from tracker.tracking.witness import Witness
 from tracker.video.frame import Frame
 from tracker.video.timeline import Gap
 
@@ -57,6 +59,8 @@ class Tracker:
         ignore: Sequence[Polygon] = (),
         lines: Sequence[Polygon] = (),
         scene_picture: np.ndarray | None = None,
+        detector: Detector | None = None,
+        people: bool = False,
         pictures: bool = False,
         first_id: int = 1,
         empty_road: EmptyRoad | None = None,
@@ -65,6 +69,7 @@ class Tracker:
         self.camera, self.model, self._method = camera, model or load_model(), method_named(method)
         self._watch, self._ignore, self._pictures, self._empty_road = watch, ignore, pictures, empty_road
         self._ids, self._on_fit = itertools.count(first_id), on_fit
+        self._detector, self._people = detector, people
         self._lines, self._scene_picture = lines, scene_picture
         self._held: list[Track] = []  # those that have ended while the picture is suspect
         self._clock, self._dusk = Clock(), Dusk()
@@ -190,11 +195,11 @@ class Tracker:
             self._use(view)
 
     def _use(self, camera: Camera) -> None:
-        self._traffic = Traffic(
-            camera.resized(self._background.size), self.model, self._method, self._background, self._ids
-        )
+        camera, background = camera.resized(self._background.size), self._background
+        self._witness = self._detector and Witness(self._detector, self._people, camera, self.model, background)
+        self._traffic = Traffic(camera, self.model, self._method, background, self._ids, self._witness)
         self._restless = Restless()
-        self._night = Night(camera.resized(self._background.size), self._describe_lamps)
+        self._night = Night(camera, self._describe_lamps)
         self._fitter = FinalFitter(self.model, self._method, self._traffic.lens, self._traffic.sun)
 
     def _improve_guess(self, evidence: Evidence) -> None:
@@ -218,12 +223,13 @@ class Tracker:
             if not track.close_ups or (self._dusk.is_night and is_glare(track)):
                 continue
             final = self._fitter.fit(track)
-            if not is_vehicle(track, final):
+            if not (is_vehicle(track, final) or (self._witness and self._witness.is_person(track, final))):
                 continue
             if self._on_fit and view is self.camera:
                 self._on_fit(track, final)
             frames = self._clock.between(track.moments[0].time_s, track.moments[-1].time_s + 0.9 * LONG_STEP_S)
             vehicle = describe(track, final, self.model, view, self._background.size, frames)
+            vehicle = self._witness.amend(vehicle, track) if self._witness else vehicle
             # By night, what no shape explains is a play of light, or a vehicle that its lamps tell better.
             if vehicle.unexplained and self._dusk.is_night:
                 continue

@@ -21,6 +21,7 @@ from tracker.tracking.roster import Roster
 from tracker.tracking.stage import Stage
 from tracker.tracking.sun import Sun
 from tracker.tracking.track import SMALL_BULK, Track
+from tracker.tracking.witness import Witness
 
 FLOW_FRAMES = 4
 EXPLAIN_EVERY_S = 0.115
@@ -37,11 +38,17 @@ OVERLAP_M, ATTACHED_M = 0.6, 3.0
 
 class Traffic:
     def __init__(
-        self, camera: Camera, model: ShapeModel, method: Method, background: Background, ids: Iterator[int]
+        self,
+        camera: Camera,
+        model: ShapeModel,
+        method: Method,
+        background: Background,
+        ids: Iterator[int],
+        witness: Witness | None = None,
     ) -> None:
         """`camera` is at the working size."""
         self.lens, self._method, self._ids = lens_of(camera), method, ids
-        self.sun = Sun()
+        self.sun, self._witness = Sun(), witness
         self.tracks: list[Track] = []
         self._ground = Ground(camera.image_size)
         self._roster = Roster(camera, model, TRACKING, self._ground, background)
@@ -69,11 +76,13 @@ class Traffic:
             track.predict(elapsed_s)
         stage = Stage(evidence, setting, self.tracks)
         self._ground.hide_occluded(stage)
+        if self._witness:
+            self._witness.before_fit(stage)
         for track in self.tracks:
             shade = follow(track, stage, stage.view_of(track), self._earlier[-1].luma, elapsed_s, self._method)
             self.sun.take_shade(shade, track.shown_px)
             is_settled = min(track.credit_s, time_s - track.born_s) > CONFIRM_S
-            if not track.is_traced and is_settled and abs(track.driven_m) > CONFIRM_M:
+            if not track.is_traced and is_settled and (abs(track.driven_m) > CONFIRM_M or track.testimony.verdict):
                 self._past.extend(track)
                 track.vehicle_id = track.vehicle_id or next(self._ids)
         for track in self.tracks:
@@ -83,6 +92,8 @@ class Traffic:
         if self._earlier and time_s - self._explained_s >= EXPLAIN_EVERY_S:
             if len(self.tracks) < len(stage.tracks):
                 stage = stage.with_tracks(self.tracks)
+            if self._witness:
+                stage = self._witness.revise(stage, self._earlier, self._ground)
             stage = self._roster.revise(stage, self._earlier)
             self.tracks, self._explained_s = list(stage.tracks), time_s
             self._learn_from(stage)

@@ -1,0 +1,1 @@
+"""A neural detector of the user's choosing: pictures in, boxes out."""

@@ -1,0 +1,7 @@
+"""What the tracker asks of a detector."""
+
+from typing import Protocol
+
+
+class Detector(Protocol):
+    """Finds boxes in a frame."""
