@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tracker.calibrate.scene import Scene, read_scene
+    from tracker.detect.detector import Detector
     from tracker.errors import InputError
     from tracker.fitting.asm import ActiveShapeModel
     from tracker.geometry.camera import Camera
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "ActiveShapeModel",
     "Camera",
+    "Detector",
     "Frame",
     "InputError",
     "Log",
@@ -55,6 +57,7 @@ _MODULES = {
     "learn_model": "pipeline.learning",
     "match": "pipeline.matching",
     "Camera": "geometry.camera",
+    "Detector": "detect.detector",
     "Frame": "video.frame",
     "InputError": "errors",
     "Log": "log.reader",

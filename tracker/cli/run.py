@@ -33,6 +33,8 @@ def run(
     fps: Annotated[float | None, Option(help="Frames a second, for a source with no timing of its own.")] = None,
     model: Annotated[Path | None, Option(help="A shape model to use instead of the shipped one.")] = None,
     gallery: Annotated[Path | None, Option(help="Name the vehicles that this gallery knows.")] = None,
+    detector: Annotated[Path | None, Option(help="An ONNX detector, as a second witness in dense traffic.")] = None,
+    people: Annotated[bool, Option("--people", help="With --detector: count people on foot, in people.csv.")] = False,
     method: Annotated[str, Option(help="'paper' is Shen and Hogg's fit alone; docs/accuracy.md has others.")] = "full",
     start: Start = None,
     time_zone: TimeZone = None,
@@ -54,6 +56,7 @@ def run(
         unfit = _given(masks=masks, video=video, fps=fps, start=start, dates=dates, weekdays=weekdays, hours=hours)
         _refuse(unfit, "a recording")
         shared = _given(tracks=tracks, pictures=pictures, model=model, time_zone=time_zone, overwrite=overwrite)
+        shared |= _given(detector=detector, people=people)
         _run_live(sources[0], scene, out, as_json, units, method=method, gallery=gallery, **live, **shared)
         return
     _refuse(live | _given(json=as_json), "a live camera")
@@ -73,6 +76,8 @@ def run(
                 units=units,
                 model=model,
                 gallery=gallery,
+                detector=detector,
+                people=people,
                 method=method,
                 frame_rate=fps,
                 start=start,
@@ -113,9 +118,10 @@ def describe(summary: "Summary", units: Units) -> str:
     lines = [f"Vehicles: {summary.vehicles}" + (f" ({classes})" if classes else "")]
     if summary.mean_speed_ms is not None:
         lines.append(f"Mean speed: {summary.mean_speed_ms * units.per_ms:.1f} {units.speed_label}")
-    for name in dict.fromkeys(name for name, _ in summary.crossings):
-        counts = (f"{count} {way}" for (line, way), count in summary.crossings.items() if line == name)
-        lines.append(f"Line {name}: {', '.join(counts)}")
+    for title, crossings in (("Line", summary.crossings), ("People at line", summary.people)):
+        for name in dict.fromkeys(name for name, _ in crossings):
+            counts = (f"{count} {way}" for (line, way), count in crossings.items() if line == name)
+            lines.append(f"{title} {name}: {', '.join(counts)}")
     lines += summary.scale
     if summary.not_observed:
         known_s = sum(end_s - start_s for start_s, end_s, _ in summary.not_observed if end_s is not None)

@@ -25,9 +25,9 @@ def read_records(log: Log, camera: str) -> dict[int, Record]:
 class CurrentTables:
     """Adding rows takes the same time however long the log. Files that may be torn or stale are written afresh."""
 
-    def __init__(self, log_path: Path, tracks: bool) -> None:
+    def __init__(self, log_path: Path, tracks: bool, people: bool = False) -> None:
         self._log_path, self._tracks = log_path, tracks
-        self._paths = [log_path.with_name(name) for name in table_files(tracks) if name != "not_observed.csv"]
+        self._paths = [log_path.with_name(name) for name in table_files(tracks, people) if name != "not_observed.csv"]
         self._sizes: list[int] | None = None  # as we left them
         self._stamp = (0, 0)  # of the corrections that they hold
 

@@ -18,20 +18,20 @@ _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def read_table(folder: str | Path, name: str = "vehicles", units: str | None = None) -> list[dict[str, Any]]:
-    """A run's vehicles, crossings, not_observed or tracks, with the columns of its CSV file and None for unknowns."""
+    """One of a run's TABLES, with the columns of its CSV file and None for unknowns."""
     with Log(folder) as log:
         return table(log, name, units).as_dicts()
 
 
-def table_files(tracks: bool = True) -> list[str]:
-    return [f"{name}.csv" for name in TABLES if tracks or name != "tracks"]
+def table_files(tracks: bool = True, people: bool = False) -> list[str]:
+    return [f"{name}.csv" for name in TABLES if {"tracks": tracks, "people": people}.get(name, True)]
 
 
 def export_csv(
     log: Log, out: Path, *, units: str | None = None, tracks: bool = False, overwrite: bool = False
 ) -> list[Path]:
     """Write the tables into the folder `out`, and return their paths."""
-    paths = [out / name for name in table_files(tracks)]
+    paths = [out / name for name in table_files(tracks, log.settings.get("people", False))]
     make_room(out, paths, overwrite)
     for path in paths:
         write_csv(path, table(log, path.stem, units))

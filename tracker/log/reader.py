@@ -114,10 +114,11 @@ class Log:
                 yield LoggedVehicle(_vehicle(row), self.cameras[row["camera_id"]], self.model(row["model_digest"]))
 
     def paths_after(self, time_s: float) -> list[Trajectory]:
-        """Of the vehicles that were last seen after that time."""
+        """Of the vehicles and people that were last seen after that time."""
         rows = self.query(
             "SELECT pixel_path, ground_path FROM measured_vehicles JOIN observed_arrays USING (vehicle_id) "
-            "JOIN measured_arrays USING (measurement_id) WHERE last_seen_s > ?",
+            "JOIN measured_arrays USING (measurement_id) WHERE last_seen_s > ?1 "
+            "UNION ALL SELECT pixel_path, ground_path FROM people WHERE last_seen_s > ?1",
             time_s,
         )
         return [unpack_path(*row) for row in rows]
@@ -126,10 +127,11 @@ class Log:
         with self._reading():
             if only is not None or not corrected:
                 chosen = "* FROM main.vehicles" if corrected else "*, 0 AS corrected FROM measured_vehicles"
-                if only is not None:
-                    chosen += f" WHERE vehicle_id IN ({','.join(str(int(n)) for n in only)})"
-                view = f"CREATE TEMP VIEW vehicles AS SELECT {chosen}"
-                self._database.executescript(f"PRAGMA temp_store = MEMORY; {view};")
+                where = "" if only is None else f"WHERE vehicle_id IN ({','.join(str(int(n)) for n in only)})"
+                self._database.executescript(
+                    f"PRAGMA temp_store = MEMORY; CREATE TEMP VIEW vehicles AS SELECT {chosen} {where};"
+                    f"CREATE TEMP VIEW people AS SELECT * FROM main.people {where};"
+                )
             self._database.executescript("PRAGMA query_only = ON; BEGIN;")
         if self.value("PRAGMA application_id") != APPLICATION_ID:
             raise InputError(f"{self.path} is not a Roadshape log.")

@@ -76,6 +76,12 @@ CREATE TABLE crossings (
 );
 CREATE INDEX crossings_by_vehicle ON crossings (vehicle_id, time_s);
 
+-- People on foot take their ids from the vehicles' series, and are in no other table.
+CREATE TABLE people (
+    vehicle_id INTEGER PRIMARY KEY, camera_id INTEGER NOT NULL REFERENCES cameras, last_seen_s REAL NOT NULL,
+    pixel_path BLOB NOT NULL, ground_path BLOB NOT NULL
+);
+
 CREATE VIEW measured_vehicles AS
 SELECT * FROM observations JOIN measurements USING (vehicle_id)
 JOIN (SELECT camera_id, metric FROM cameras) USING (camera_id)

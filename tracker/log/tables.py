@@ -7,6 +7,7 @@ import numpy as np
 
 from tracker.errors import InputError
 from tracker.log.clock import Clock
+from tracker.log.people import people_crossings
 from tracker.log.reader import Log
 from tracker.log.units import Units, units_named
 
@@ -62,6 +63,11 @@ def _crossings(log: Log, units: Units) -> Table:
     return _with_clock(log, _select(log, columns, source), "time_s")
 
 
+def _people(log: Log, _: Units) -> Table:
+    rows = ((number, each.line, each.direction, round(each.time_s, 4)) for number, each in people_crossings(log))
+    return _with_clock(log, Table(["person_id", "line", "direction", "time_s"], rows), "time_s")
+
+
 def _not_observed(log: Log, _: Units) -> Table:
     return _select(log, _seconds("start_s", "end_s") | _plain("reason"), "not_observed ORDER BY start_s")
 
@@ -112,4 +118,5 @@ TABLES: dict[str, Callable[[Log, Units], Table]] = {
     "crossings": _crossings,
     "not_observed": _not_observed,
     "tracks": _tracks,
+    "people": _people,
 }

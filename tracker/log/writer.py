@@ -17,6 +17,7 @@ from tracker.log.amend import Amender
 from tracker.log.crossings import find_crossings
 from tracker.log.export import replacing_path
 from tracker.log.packing import pack_camera, pack_floats, pack_outlines, pack_path
+from tracker.log.people import is_person
 from tracker.log.progress import Checkpoint, clip_row, storable
 from tracker.log.schema import SCHEMA, software_version, writing
 from tracker.log.sketch import pack_sketch
@@ -207,8 +208,12 @@ class LogWriter:
         return last[0] if last and last[1] == text else self._insert("cameras", None, from_s, int(camera.metric), text)
 
     def add_vehicle(self, vehicle: Vehicle, camera: Camera) -> None:
-        """Add a vehicle that was measured with `camera`, and its crossings."""
+        """Add a vehicle that was measured with `camera`, and its crossings. Of a person, only the path is kept."""
         path, vehicle_id = vehicle.path, int(vehicle.vehicle_id)
+        if is_person(vehicle):
+            last_s = float(path.time_s[-1])
+            self._insert("people", vehicle_id, self.use_camera(camera, last_s), last_s, *pack_path(path))
+            return
         pixel_path = pack_path(path)[0]
         frames, times_s = path.frame[[0, -1]].tolist(), path.time_s[[0, -1]].tolist()
         self._insert("observations", vehicle_id, self._source_id, *frames, *times_s, vehicle.colour)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from tracker.errors import InputError
 from tracker.log.export import table_files
+from tracker.log.people import PEOPLE_NAME
 from tracker.log.reader import Log
 from tracker.log.schema import LOG_NAME, writing
 from tracker.log.writer import remove_log
@@ -125,10 +126,9 @@ class RunFolder:
             return bool(log.value("SELECT count(*) FROM sources"))
 
     def _earlier_outputs(self) -> set[str]:
+        optional = {SCENE_NAME, VIDEO_NAME, PEOPLE_NAME, *_FOLDER_SUFFIXES}
         with Log(self.log_path) as log:
-            return {SCENE_NAME, VIDEO_NAME, *_FOLDER_SUFFIXES}.intersection(log.settings["outputs"]).union(
-                table_files()
-            )
+            return optional.intersection(log.settings["outputs"]).union(table_files())
 
     def files(self, names: Iterable[str]) -> Iterator[Path]:
         """The files that exist under these output names."""

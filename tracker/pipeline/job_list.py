@@ -59,6 +59,8 @@ class Entry(BaseModel):
     scene: Place | None = None
     model: Place | None = None
     gallery: Place | None = None
+    detector: Place | None = None
+    people: bool = False
     method: Annotated[Literal["full", "paper"], Word] = "full"
     units: Annotated[Literal["metric", "imperial"], Word] = "metric"
     time_zone: str | None = None

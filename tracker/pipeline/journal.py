@@ -11,6 +11,7 @@ from tracker.errors import InputError
 from tracker.geometry.camera import Camera
 from tracker.log.current import CurrentTables, Record, read_records
 from tracker.log.mqtt import Publisher
+from tracker.log.people import PEOPLE_NAME, is_person
 from tracker.log.reader import Log
 from tracker.log.schema import SEAM_S
 from tracker.log.writer import LogWriter, SourceState
@@ -19,6 +20,7 @@ from tracker.tracking.records import Vehicle
 from tracker.video.recording import Gap
 
 HEARTBEAT_S = 5.0  # the log learns this often how far the camera has been watched
+ID_HOLDERS = ("observations", "people")
 MOST_UNWRITTEN = 5000  # vehicles held in memory while the disk is full; then the run ends
 
 
@@ -40,13 +42,14 @@ class Journal:
         writer.outlast_power_cuts()
         with Log(folder.log_path) as log:
             self._epoch_s, self._picture = log.clock.epoch_s, log.settings["picture"]
-            self.vehicles, self.highest_id = next(log.query("SELECT count(*), max(vehicle_id) FROM observations"))
-            self.highest_id = self.highest_id or 0
+            self.vehicles = log.value("SELECT count(*) FROM observations")
+            self.highest_id = max(log.value(f"SELECT max(vehicle_id) FROM {name}") or 0 for name in ID_HOLDERS)
             self.next_frame = log.value("SELECT max(first_frame + frames) FROM sources") or 0
-        self.tables = CurrentTables(folder.log_path, "tracks.csv" in folder.outputs)
+        self.tables = CurrentTables(folder.log_path, "tracks.csv" in folder.outputs, PEOPLE_NAME in folder.outputs)
         self.problems: dict[str, str] = {}  # by what could not be written
         self._writes: list[Callable[[], object]] = []
         self._unwritten_ids: list[int] = []
+        self._unwritten_people = 0  # how many of those
         self._gap: Gap | None = None  # the one that is open
         self._gaps_changed, self._due_s, self._sent_to, self._may_have_unsent = True, 0.0, 0, True
         self._read_to_s = 0.0
@@ -76,7 +79,8 @@ class Journal:
         """All its times move by one amount, so whatever the clock has done meanwhile, no speed changes."""
         path = replace(vehicle.path, time_s=vehicle.path.time_s + (zero_unix_s - self._epoch_s))
         self._writes.append(partial(self._writer.add_vehicle, replace(vehicle, path=path, picture=None), camera))
-        if self._publisher:
+        self._unwritten_people += is_person(vehicle)
+        if self._publisher and not is_person(vehicle):
             self._writes.append(partial(self._writer.add_to_outbox, vehicle.vehicle_id))
         self._unwritten_ids.append(vehicle.vehicle_id)
         self.highest_id = max(self.highest_id, vehicle.vehicle_id)
@@ -176,7 +180,7 @@ class Journal:
             written, self._unwritten_ids, self._writes = self._unwritten_ids, [], []
         if "log" in self.problems:
             return
-        self.vehicles += len(written)
+        self.vehicles, self._unwritten_people = self.vehicles + len(written) - self._unwritten_people, 0
         self._may_have_unsent |= bool(written)
         self._send()
         if written and self._on_vehicle:

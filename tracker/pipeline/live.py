@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tracker.calibrate.scene import Scene, read_scene
+from tracker.detect.detector import detector_options
 from tracker.log.current import Record
 from tracker.log.export import table_files
 from tracker.log.mqtt import Publisher
@@ -43,6 +44,8 @@ def run_live(
     units: str = "metric",
     model: str | Path | None = None,
     gallery: str | Path | None = None,
+    detector: str | Path | None = None,
+    people: bool = False,
     method: str = "full",
     time_zone: str | None = None,
     overwrite: bool = False,
@@ -67,8 +70,9 @@ def run_live(
     given = read_scene(scene_path) if scene_path else scene if isinstance(scene, Scene) else None
     shapes = load_model(None if model is None else Path(model))
     known = None if gallery is None else read_gallery(gallery)
-    settings = {"kind": "live", "method": method, "units": units, "model": shapes.digest}
-    outputs = [SCENE_NAME, *table_files(tracks), *[PICTURES_NAME] * pictures, *[CLIPS_NAME] * clips]
+    witness, witness_settings = detector_options(detector, people)
+    settings = {"kind": "live", "method": method, "units": units, "model": shapes.digest, **witness_settings}
+    outputs = [SCENE_NAME, *table_files(tracks, people), *[PICTURES_NAME] * pictures, *[CLIPS_NAME] * clips]
     with RunFolder(Path(out or Path("runs", name)), outputs, [], scene_path, overwrite) as folder:
         if time_zone and given is None and folder.carries_on:
             with Log(folder.log_path) as log:
@@ -76,7 +80,7 @@ def run_live(
         given = (given or Scene()).in_zone(time_zone) if given or time_zone else None
         warm_up_aloud(lambda stage, *_: announce(stage))
         with deferred_interrupt(stop) as stopped:
-            site = Site(address, name, folder, given, shapes, settings, keeping, known, on_frame, on_health)
+            site = Site(address, name, folder, given, shapes, settings, keeping, known, on_frame, on_health, witness)
             has_log = LiveRun(site, publisher, on_vehicle, announce, stopped).run()
         if not has_log:
             return None

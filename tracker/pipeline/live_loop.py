@@ -5,9 +5,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse
 from statistics import median
 from typing import Any
 
@@ -16,6 +16,7 @@ from tracker.errors import InputError
 from tracker.geometry.camera import Camera
 from tracker.log.current import Record
 from tracker.log.mqtt import Publisher
+from tracker.log.people import is_person
 from tracker.pipeline.folder import RunFolder
 from tracker.pipeline.follow import OnFrame
 from tracker.pipeline.journal import Journal
@@ -54,6 +55,7 @@ class Site:
     gallery: Gallery | None = None
     on_frame: OnFrame | None = None
     on_health: Callable[[Record], None] | None = None
+    witness: dict[str, Any] = field(default_factory=dict)  # the tracker's options for a detector
 
 
 class LiveRun:
@@ -112,7 +114,7 @@ class LiveRun:
         log.writer.use_gallery(site.gallery)
         options = {"model": site.model, "method": site.settings["method"], "pictures": site.keeping.pictures}
         self._log, self._keepsakes = log, Keepsakes(site.folder, site.keeping)
-        self._lookout = Lookout(log.scene, log.still_jpeg, journal.highest_id + 1, options)
+        self._lookout = Lookout(log.scene, log.still_jpeg, journal.highest_id + 1, options | site.witness)
         if is_wanted(log.scene, site.scene):
             self._calibration = LiveCalibration(site.folder, site.model, self._lookout, journal, self._say)
             self._closing.callback(self._calibration.close)
@@ -184,7 +186,7 @@ class LiveRun:
         for vehicle in vehicles:
             journal.add(vehicle, camera, stream.unix_s(-self._zero_s))
         journal.keep_up()
-        for vehicle in vehicles if "log" not in journal.problems else ():
+        for vehicle in filterfalse(is_person, vehicles) if "log" not in journal.problems else ():
             from_s = vehicle.path.time_s[0] - self._zero_s - CLIP_LEAD_S
             with journal.surviving("pictures and clips"):
                 self._keepsakes.keep(vehicle, camera.metric, partial(stream.save_clip, from_s=from_s))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tracker.calibrate.scene import Scene, read_scene
+from tracker.detect.detector import detector_options
 from tracker.errors import InputError
 from tracker.log.clock import Clock
 from tracker.log.export import export_csv, replacing, table_files
@@ -62,6 +63,8 @@ def run(
     units: str = "metric",
     model: str | Path | None = None,
     gallery: str | Path | None = None,
+    detector: str | Path | None = None,
+    people: bool = False,
     method: str = "full",
     frame_rate: float | None = None,
     start: str | datetime | None = None,
@@ -97,8 +100,9 @@ def run(
     fitted = given.fitted_to(size, aspect).in_zone(time_zone)
     shapes = load_model(None if model is None else Path(model))
     known = None if gallery is None else read_gallery(gallery)
+    witness, witness_settings = detector_options(detector, people)
     extras = {MASKS_NAME: masks, VIDEO_NAME: video, PICTURES_NAME: pictures}
-    outputs = [SCENE_NAME, *table_files(tracks), *(name for name, wanted in extras.items() if wanted)]
+    outputs = [SCENE_NAME, *table_files(tracks, people), *(name for name, wanted in extras.items() if wanted)]
     settings: dict[str, Any] = {
         "kind": "recording",
         "method": method,
@@ -106,7 +110,7 @@ def run(
         "model": shapes.digest,
         "fps": frame_rate,
     }
-    settings |= {"dates and hours": str(period), "masks": masks, "pictures": pictures}
+    settings |= {"dates and hours": str(period), "masks": masks, "pictures": pictures, **witness_settings}
     if out is None:
         out = default_folder(paths[0].resolve().stem or "run", lambda path: overwrite or has_unfinished(path, sources))
 
@@ -130,7 +134,7 @@ def run(
             warm_up_aloud(progress)
             progress("Looking ahead", 0.0, None)
         started_s = time.perf_counter()
-        options = {"model": shapes, "method": method, "pictures": pictures}
+        options = {"model": shapes, "method": method, "pictures": pictures, **witness}
         setup = Setup(fitted, size, aspect, frame_rate, options)
         if stretches and not folder.carries_on:
             setup = with_camera(parts, setup, progress, announce, workers)

@@ -1,10 +1,11 @@
 """What a run found, in a few figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tracker.calibrate.advice import describe_scale
 from tracker.log.clock import Clock
+from tracker.log.people import people_crossings
 from tracker.log.reader import Log
 from tracker.log.tables import table
 
@@ -24,6 +25,7 @@ class Summary:
     span_s: tuple[float, float]  # the first and last frame read
     scale: list[str]  # what the metres rest on and what would improve them, or why there are none
     earlier_frames: int = 0  # of `frames`, those that an earlier run in this folder had read
+    people: dict[tuple[str, str], int] = field(default_factory=dict)  # their crossings, if they were counted
 
     @property
     def vehicles(self) -> int:
@@ -36,6 +38,9 @@ class Summary:
 
 def summarise(log: Log, elapsed_s: float, earlier_frames: int = 0) -> Summary:
     crossings = {(line.name, way): 0 for line in log.scene.lines for way in (line.forward, line.backward)}
+    people = dict(crossings) if log.settings.get("people") else {}
+    for _, crossing in people_crossings(log):
+        people[crossing.line, crossing.direction] += 1
     for line, direction, count in log.query("SELECT line, direction, count(*) FROM crossings GROUP BY 1, 2"):
         crossings[line, direction] = count
     return Summary(
@@ -52,4 +57,5 @@ def summarise(log: Log, elapsed_s: float, earlier_frames: int = 0) -> Summary:
         span_s=next(log.query("SELECT min(start_s), max(read_to_s) FROM sources")),
         scale=describe_scale(log.scene),
         earlier_frames=earlier_frames,
+        people=people,
     )

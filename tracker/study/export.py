@@ -24,7 +24,7 @@ from tracker.study.utdf import write_utdf
 from tracker.study.workbook import write_workbook
 
 PARQUET_ROWS = 200_000  # of tracks, held in memory at a time
-_TIMED_BY = {"vehicles": "first_seen_s", "crossings": "time_s", "tracks": "time_s"}
+_TIMED_BY = {"people": "time_s", "vehicles": "first_seen_s", "crossings": "time_s", "tracks": "time_s"}
 
 
 class Exported(NamedTuple):
@@ -62,7 +62,8 @@ class _Job:
         return set(self.study.vehicles.vehicle_id)
 
     def table_paths(self, suffix: str) -> list[Path]:
-        names = [*(Path(name).stem for name in table_files(self.tracks)), *STUDY_TABLES]
+        files = table_files(self.tracks, self.log.settings.get("people", False))
+        names = [*(Path(name).stem for name in files), *STUDY_TABLES]
         return self.in_folder([name + suffix for name in names])
 
     def log_table(self, name: str) -> Table:
