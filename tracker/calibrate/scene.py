@@ -206,6 +206,6 @@ def _line_table(line: Line) -> dict[str, Any]:
 
 def _camera_table(camera: Camera, points: Pixels) -> dict[str, Any]:
     table = {key: _plain(value) for key, value in asdict(camera).items()}
-    implied = {"pixel_aspect": 1.0, "origin_m": [0.0, 0.0], "metric": True}
+    implied = {"pixel_aspect": 1.0, "origin_m": [0.0, 0.0], "metric": True, "moved": False}
     table = {key: value for key, value in table.items() if value != implied.get(key)}
     return {**table, "points": _plain(points) or None}

@@ -28,6 +28,7 @@ class Camera:
     origin_m: tuple[float, float] = (0.0, 0.0)
     covariance: np.ndarray | None = field(default=None, compare=False)  # None means exact
     metric: bool = True  # False for a provisional camera, whose metres are never reported
+    moved: bool = False  # of a later view, which shares neither pixels nor ground with the scene's
 
     @classmethod
     def looking(

@@ -116,7 +116,8 @@ class Amender:
     def _add_vehicle(self, correction: Row) -> None:
         """One that was never tracked. It has a class and a crossing, and no speed or size."""
         crossing, line = self._crossing(correction), line_meant(correction, self._scene.lines)
-        camera_id = self._database.execute("SELECT max(camera_id) FROM cameras").fetchone()[0]
+        latest = "SELECT max(camera_id) FROM cameras WHERE json_extract(json, '$.moved') IS NOT 1"
+        camera_id = self._database.execute(latest).fetchone()[0]
         camera = self._camera(camera_id) if camera_id else self._scene.camera
         if crossing is None or line is None or camera is None:
             return

@@ -41,9 +41,9 @@ def line_curve(line: Line, camera: Camera) -> np.ndarray:
 
 
 def find_crossings(path: Trajectory, lines: Iterable[Line], camera: Camera) -> list[Crossing]:
-    """Each time that the footprint's centre passes a line, in order of time."""
+    """Each time that the footprint's centre passes a line, in order of time. A moved camera sees no lines."""
     found = []
-    for line in lines:
+    for line in () if camera.moved else lines:
         passes = find_passes(path.position_m, np.array([0, len(path.position_m)]), line, camera)
         values = (passes.blend(column).tolist() for column in (path.time_s, path.speed_ms, path.speed_sd_ms))
         for forward, time_s, speed, speed_sd in zip(passes.forward, *values, strict=True):

@@ -94,6 +94,11 @@ class Log:
         rows = self.query("SELECT camera_id, json FROM cameras ORDER BY camera_id")
         return {camera_id: unpack_camera(text) for camera_id, text in rows}
 
+    @cached_property
+    def camera(self) -> Camera | None:
+        """The latest of the scene's own view."""
+        return next((each for each in reversed(self.cameras.values()) if not each.moved), None)
+
     def model(self, digest: str) -> ShapeModel:
         if digest not in self._models:
             self._models[digest] = ShapeModel.from_bytes(self.value("SELECT data FROM models WHERE digest = ?", digest))

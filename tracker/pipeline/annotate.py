@@ -33,9 +33,8 @@ def draw_video(log: Log, recording: Recording, path: Path, progress: Progress, s
     """Draw as much of the recording as was tracked. If `stop` is set, what has been drawn is kept."""
     total_s = log.value("SELECT max(read_to_s) FROM sources WHERE frames") or 0.0
     units = units_named(log.settings["units"])
-    if not log.cameras:
+    if (camera := log.camera) is None:
         return  # it was stopped before the first frame
-    camera = log.cameras[max(log.cameras)]
     curves = [(line.name, line_curve(line, camera)) for line in log.scene.lines]
     with writing(path), VideoWriter(path, recording.size, recording.pixel_aspect) as video:
         frames = itertools.takewhile(lambda frame: frame.time_s <= total_s + CUT_SLACK_S, recording.frames())

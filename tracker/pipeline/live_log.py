@@ -82,7 +82,7 @@ def _opened(writer: LogWriter, folder: RunFolder) -> LiveLog:
         if folder.writes_scene:
             with replacing(folder.path / SCENE_NAME) as file:
                 file.write(log.scene_toml)
-        camera = log.cameras[max(log.cameras)] if log.cameras else None
+        camera = log.camera
         settled = log.value("SELECT count(*) FROM observations") >= SETTLED_VEHICLES
         scene = replace(log.scene, camera=camera) if camera and (camera.metric or settled) else log.scene
         width, height, pixel_aspect = log.settings["picture"]

@@ -178,7 +178,7 @@ class LiveRun:
         camera = self._lookout.camera
         if camera is None:
             return
-        if self._calibration and self._calibration.camera:
+        if self._calibration and self._calibration.camera and not camera.moved:
             vehicles, camera = [self._calibration.current(each, camera) for each in vehicles], self._calibration.camera
         if camera is not self._camera:
             self._camera = camera

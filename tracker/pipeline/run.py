@@ -181,7 +181,7 @@ def _rewind(writer: LogWriter, folder: RunFolder, plan: Plan, parts: list[Part],
                 writer.keep_still(next(frames).to_bgr())
     folder.remove_pictures_after(plan.checkpoint.vehicle_id)
     with Log(folder.log_path) as log:
-        scene = replace(setup.scene, camera=log.cameras[max(log.cameras)]) if log.cameras else setup.scene
+        scene = replace(setup.scene, camera=log.camera or setup.scene.camera)
         still_jpeg, frames_kept = next(log.query("SELECT (SELECT jpeg FROM stills), sum(frames) FROM sources"))
     return replace(setup, scene=scene, still_jpeg=still_jpeg), frames_kept
 

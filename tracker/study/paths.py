@@ -113,7 +113,10 @@ def load_vehicles(log: Log, camera: Camera | None) -> tuple[pd.DataFrame, Paths]
 
     source = "vehicles LEFT JOIN sketches USING (measurement_id) LEFT JOIN corrected_paths USING (vehicle_id)"
     columns = f"{', '.join(_COLUMNS)}, coalesce(corrected_sketch, sketch)"
-    rows = log.query(f"SELECT {columns} FROM {source} ORDER BY first_seen_s, vehicle_id")
+    moved = ", ".join(str(number) for number, each in log.cameras.items() if each.moved)  # they saw other ground
+    rows = log.query(
+        f"SELECT {columns} FROM {source} WHERE camera_id NOT IN ({moved}) ORDER BY first_seen_s, vehicle_id"
+    )
     vehicles = frame_of(map(without_sketch, rows), {**_COLUMNS, "end": int})
     vehicles.loc[~vehicles.metric | vehicles.pop("timed_by_lamps"), ["length_m", "width_m"]] = np.nan
     bounds = np.append(0, vehicles.pop("end"))
@@ -121,7 +124,7 @@ def load_vehicles(log: Log, camera: Camera | None) -> tuple[pd.DataFrame, Paths]
     time_s = np.repeat(vehicles.first_seen_s.to_numpy(), counts)
     time_s += table[:, 0]
     paths = Paths(bounds, time_s, table[:, 1:3], table[:, 3], table[:, 4])
-    if camera and (vehicles.camera_id != max(log.cameras)).any():
+    if camera and any(log.cameras.get(number, camera) != camera for number in vehicles.camera_id.unique()):
         for camera_id, own in pd.Series(paths.owner).groupby(np.repeat(vehicles.camera_id.to_numpy(), counts)):
             _move_to(camera, log.cameras[camera_id], paths, own.index.to_numpy())
     return vehicles, paths

@@ -47,7 +47,7 @@ class Study:
         self.units = units_named(self.units_name)
         limits = {"metric": site.speed_limit_kmh, "imperial": site.speed_limit_mph}
         self.limit_ms = next((limit / UNITS[name].per_ms for name, limit in limits.items() if limit), None)
-        self.camera = log.cameras[max(log.cameras)] if log.cameras else log.scene.camera
+        self.camera = log.camera or log.scene.camera
         self.still: bytes | None = log.value("SELECT jpeg FROM stills")
         self.sources = list(log.query("SELECT path, width, height FROM sources ORDER BY start_s"))
         self.gaps = list(log.query("SELECT start_s, end_s, reason FROM not_observed ORDER BY start_s"))

@@ -46,7 +46,7 @@ def write_mot(vehicles: Iterable[LoggedVehicle], file: TextIO) -> None:
 
 def write_ind(log: Log, vehicles: Iterable[LoggedVehicle], paths: list[Path], limit_ms: float | None) -> None:
     """The format has no timestamps, so paths are sampled at an even rate from the start of the log."""
-    rate, metas, origin_m = IND_RATE, [], log.cameras[max(log.cameras)].origin_m
+    rate, metas, origin_m = IND_RATE, [], log.camera.origin_m if log.camera else (0.0, 0.0)
     with replacing(paths[0]) as file:
         file.write(_IND_TRACKS + "\n")
         for vehicle, camera, _ in vehicles:
