@@ -24,9 +24,19 @@ def leaf(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
+def inlined(function: Function) -> Function:
+    """A small leaf that is copied into its callers. Handing over a tuple of arrays costs more than its own work."""
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def part(function: Function) -> Function:
+    """A private piece of a kernel, which Python must never call: it has no entry for that, so compiles sooner."""
+    return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, cache=False)
+
+
 def _compiled(function: Function, **options: bool) -> Function:
     # No fastmath: with it, freshly compiled code and code from the cache can round differently, and so log differently.
-    options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+    options = {"cache": True, "nogil": True, "no_cfunc_wrapper": True} | options
     # numba notices edits to a kernel's own file only, so the folder is named after everything that the file imports.
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder() / _source_digest(function.__module__))

@@ -5,7 +5,7 @@ This needs no outline, so it holds in a queue, where silhouettes run together.
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf
+from tracker.compiled import kernel, part
 from tracker.fitting.outline import HEADING, LOG_SIZE, WORLD, X, Y
 from tracker.fitting.view import NEARER, View, look
 from tracker.foreground.codes import SAME
@@ -27,7 +27,7 @@ def body_points(parameters: np.ndarray, outline: np.ndarray, view: View, lens: n
     facing = (parameters[X] + out * dx, parameters[Y] + out * dy, half[2] + out * dz)
     points, count = np.empty((2 * len(outline), 3)), 0
     for k in range(len(points)):
-        share = np.sqrt(0.03 + 0.8 * (k * 0.618 % 1))
+        share = np.sqrt(0.03 + 0.8 * (k * 0.618 - int(k * 0.618)))
         for axis in range(3):
             points[count, axis] = facing[axis] + share * (outline[k // 2, WORLD + axis] - facing[axis])
         u, v = project(lens, points[count, 0], points[count, 1], points[count, 2])
@@ -58,18 +58,19 @@ def ground_shift(
     for axis in range(2):
         pixels = 1e-6
         for k in range(count):
-            pixels += np.hypot(tracks[k, 2 + 2 * axis], tracks[k, 3 + 2 * axis]) / count
+            pixels += np.sqrt(tracks[k, 2 + 2 * axis] ** 2 + tracks[k, 3 + 2 * axis] ** 2) / count
         steps[axis] = max(min(SMALLEST_STEP_M, 2.5 / pixels), 1 / pixels, reach[axis] / MOST_STEPS)
         counts[axis] = int(reach[axis] / steps[axis] + 0.3)
     if counts[0] or counts[1]:
         best = np.inf
-        for i in range(-counts[0], counts[0] + 1):
-            for j in range(-counts[1], counts[1] + 1):
-                a, b = i * steps[0], j * steps[1]
+        for i in range(2 * counts[0] + 1):
+            for j in range(2 * counts[1] + 1):
+                # Outward from the guess, so that a good match soon cuts the others short.
+                a, b = _outward(i) * steps[0], _outward(j) * steps[1]
                 cost = 0.03 * count * MISMATCH_LEVELS * ((a / reach[0]) ** 2 + (b / reach[1]) ** 2)
                 for k in range(count):
-                    t = tracks[k]
-                    u, v = t[0] + a * t[2] + b * t[4], t[1] + a * t[3] + b * t[5]
+                    u = tracks[k, 0] + a * tracks[k, 2] + b * tracks[k, 4]
+                    v = tracks[k, 1] + a * tracks[k, 3] + b * tracks[k, 5]
                     inside = 0 <= u < before.shape[1] - 1 and 0 <= v < before.shape[0] - 1
                     miss = abs(values[k] - sample(before, u, v)) if inside else 1.1 * MISMATCH_LEVELS
                     cost += min(miss, 2 * MISMATCH_LEVELS)
@@ -90,7 +91,7 @@ def ground_shift(
             across = (sample(before, t[0] + 0.7, t[1]) - sample(before, t[0] - 0.7, t[1])) / 1.4
             down = (sample(before, t[0], t[1] + 0.7) - sample(before, t[0], t[1] - 0.7)) / 1.4
             miss = values[k] - sample(before, t[0], t[1])
-            tolerance = 0.5 * MISMATCH_LEVELS + 0.4 * np.hypot(across, down)
+            tolerance = 0.5 * MISMATCH_LEVELS + 0.4 * np.sqrt(across * across + down * down)
             weight = 1 / (tolerance * tolerance + miss * miss)
             a, b = across * t[2] + down * t[3], across * t[4] + down * t[5]
             aa, ab, bb = aa + weight * a * a, ab + weight * a * b, bb + weight * b * b
@@ -113,7 +114,12 @@ def ground_shift(
     return shift, information, explained
 
 
-@leaf
+@part
+def _outward(k: int) -> int:
+    return (k + 1) // 2 if k % 2 else -(k // 2)
+
+
+@part
 def _linearise(points: np.ndarray, lens: np.ndarray, heading: float, shift: np.ndarray, tracks: np.ndarray) -> None:
     """Each point's earlier pixel, and how that changes with each part of the shift."""
     cos, sin, nudge = np.cos(heading), np.sin(heading), 0.01

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tracker.compiled import kernel
+from tracker.compiled import kernel, part
 from tracker.fitting.measure import Care, Setting, measure
 from tracker.fitting.outline import WEIGHTS
 from tracker.fitting.search import MOVE, SEEN, STRENGTH, VARIANCE
 from tracker.fitting.solver import Terms, solve
 from tracker.fitting.view import View
+from tracker.geometry.inverse import inverse
 from tracker.shape.mesh import Mesh
 from tracker.shape.pdm import limit_weights
 
@@ -20,19 +21,21 @@ def fit_frame(
     share of that which lies on an edge; then the brightness of its shadow, or 0 if that was not seen."""
     size, points = len(mean), care.rays + care.shadow_rays
     terms = Terms(np.zeros((1, points, size)), np.empty((1, points)), np.empty((1, points)), np.empty(1))
-    prior, parameters, doubt = np.linalg.inv(covariance), mean.copy(), covariance
-    away, seen, agreeing = np.zeros(size), 0.0, 0.0
+    prior, parameters, doubt = inverse(covariance), mean.copy(), covariance
+    pull, seen, agreeing = np.zeros((1, size)), 0.0, 0.0
     for _ in range(rounds):
         found, terms.shares[0] = measure(mesh, parameters, doubt, view, setting, care, terms.slopes[0])[1:]
         for k in range(points):
             terms.moves[0, k], terms.variances[0, k] = found[k, MOVE], found[k, VARIANCE]
-        steps, information = solve(terms, prior, (prior @ away).reshape(1, size), False)
+        steps, information = solve(terms, prior, pull, False)
         for i in range(size):
             parameters[i] += steps[0, i]
         limit_weights(parameters[WEIGHTS:], mesh.radius)
         for i in range(size):
-            away[i] = mean[i] - parameters[i]
-        doubt = np.linalg.inv(information[0])
+            pull[0, i] = 0.0
+            for j in range(size):
+                pull[0, i] += prior[i, j] * (mean[j] - parameters[j])
+        doubt = inverse(information[0])
         seen, agreeing = 0.0, 0.0
         for k in range(care.rays):
             miss = found[k, MOVE]
@@ -43,7 +46,7 @@ def fit_frame(
     return parameters, doubt, seen / care.rays, agreeing / max(seen, 1.0), _typical_shade(found[care.rays :])
 
 
-@kernel
+@part
 def _typical_shade(found: np.ndarray) -> float:
     total, count = 0.0, 0
     for k in range(len(found)):

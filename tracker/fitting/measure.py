@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf
+from tracker.compiled import kernel, part
 from tracker.fitting.outline import HEADING, LOG_SIZE, NO_SUN, NORMAL, WEIGHTS, WORLD, U, V, X, Y, posed, slopes, trace
 from tracker.fitting.profiles import GreyModel
 from tracker.fitting.search import FOUND_COLUMNS, MOVE, VARIANCE, Search, search
@@ -102,7 +102,7 @@ def measure(
     return outline, found, min(care.independent_points, perimeter * view.zoom[0] / 4) / care.rays
 
 
-@leaf
+@part
 def _drop_sunward(parameters: np.ndarray, sun: np.ndarray, rim: np.ndarray, found: np.ndarray) -> None:
     """On the sunny side the cast shadow ends under the vehicle, where the rim that shows is the patch's."""
     cos, sin = np.cos(parameters[HEADING]), np.sin(parameters[HEADING])

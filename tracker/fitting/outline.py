@@ -7,7 +7,7 @@ the exact one, in metres. Under an overcast sky the offset is zero, and the shad
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf
+from tracker.compiled import inlined, kernel, leaf, part
 from tracker.geometry.lens import SIZE, project
 from tracker.shape.mesh import Mesh
 
@@ -19,6 +19,7 @@ POSE = 3
 U, V, NORMAL, RAY, FIRST, SECOND, ALONG, WORLD = 0, 1, 2, 4, 6, 7, 8, 9
 COLUMNS = 12
 
+SPREAD_POINTS = 70  # about this many vertices tell how a silhouette is spread
 SUN_PARAMETERS = 3
 NO_SUN = np.zeros(0)  # asks for the body itself
 
@@ -57,7 +58,7 @@ def trace(mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, rays
     return outline
 
 
-@leaf
+@part
 def _cast_rays(
     mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, outline: np.ndarray,
     u: np.ndarray, v: np.ndarray, facing: np.ndarray, reach: np.ndarray,
@@ -161,12 +162,12 @@ def encloses(outline: np.ndarray, u: float, v: float) -> bool:
     return inside
 
 
-@leaf
+@part
 def _throw(sun: np.ndarray) -> tuple[float, float, float]:
     return (0.0, sun[0], sun[1]) if len(sun) else (1.0, 0.0, 0.0)
 
 
-@leaf
+@inlined
 def bounds(outline: np.ndarray) -> tuple[float, float, float, float]:
     left = right = outline[0, U]
     top = bottom = outline[0, V]
@@ -176,11 +177,11 @@ def bounds(outline: np.ndarray) -> tuple[float, float, float, float]:
     return left, top, right, bottom
 
 
-@leaf
+@part
 def _spread(u: np.ndarray, v: np.ndarray, width: float, height: float) -> tuple[float, float, float, float, float]:
     """The points' centre and the Cholesky factor of their covariance, favouring those in the picture."""
     total = su = sv = suu = suv = svv = 0.0
-    for k in range(len(u)):
+    for k in range(0, len(u), len(u) // SPREAD_POINTS | 1):
         outside = (max(0.0, -u[k], u[k] - width) + max(0.0, -v[k], v[k] - height)) * (4 / height)
         weight = 1 / (1 + outside * outside) ** 2
         total += weight
@@ -195,7 +196,7 @@ def _spread(u: np.ndarray, v: np.ndarray, width: float, height: float) -> tuple[
     return su, sv, wide, skew, np.sqrt(max(svv / total - sv * sv - skew * skew, 1e-6))
 
 
-@leaf
+@part
 def _turn(x: float, y: float) -> float:
     """A cheap stand-in for the angle, from 0 to 1: the distance round a square."""
     if abs(x) >= abs(y):
@@ -203,7 +204,7 @@ def _turn(x: float, y: float) -> float:
     return (-x / y + (3 if y > 0 else 7)) / 8
 
 
-@leaf
+@part
 def _direction(turn: float) -> tuple[float, float]:
     side = int(turn * 4)
     along = turn * 8 - 2 * side - 1
@@ -211,7 +212,7 @@ def _direction(turn: float) -> tuple[float, float]:
     return (sign, sign * along) if side % 2 == 0 else (-sign * along, sign)
 
 
-@leaf
+@part
 def _unit(x: float, y: float) -> tuple[float, float]:
     length = max(np.sqrt(x * x + y * y), 1e-12)
     return x / length, y / length

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import leaf
+from tracker.compiled import inlined, leaf
 
 ZHANG_FACTOR = 1.5
 
@@ -44,7 +44,7 @@ class GreyStatistics:
         return GreyModel(means, np.linalg.inv(moments[:, :-1, :-1] - means[:, :, None] * means[:, None]))
 
 
-@leaf
+@inlined
 def normalise(derivative: np.ndarray, centre: int, profile: np.ndarray) -> None:
     """Fill `profile` from the samples round `centre`; past its ends the derivative counts as 0."""
     total = 1e-9
@@ -52,19 +52,21 @@ def normalise(derivative: np.ndarray, centre: int, profile: np.ndarray) -> None:
         at = centre - len(profile) // 2 + k
         profile[k] = derivative[at] if 0 <= at < len(derivative) else 0.0
         total += abs(profile[k])
+    scale = 1 / total
     for k in range(len(profile)):
-        profile[k] /= total
+        profile[k] *= scale
 
 
-@leaf
+@inlined
 def mahalanobis(model: GreyModel, part: int, profile: np.ndarray) -> float:
     """The squared distance of a profile from the part's usual ones."""
     total = 0.0
     for i in range(len(profile)):
-        for j in range(len(profile)):
-            total += (
-                (profile[i] - model.means[part, i]) * model.precisions[part, i, j] * (profile[j] - model.means[part, j])
-            )
+        apart = profile[i] - model.means[part, i]
+        row = 0.5 * model.precisions[part, i, i] * apart
+        for j in range(i):
+            row += model.precisions[part, i, j] * (profile[j] - model.means[part, j])
+        total += 2 * apart * row
     return total
 
 

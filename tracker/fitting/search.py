@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf
+from tracker.compiled import kernel, part
 from tracker.fitting.outline import NORMAL, RAY, U, V
 from tracker.fitting.profiles import GreyModel, GreyStatistics, leave_out, mahalanobis, normalise
 from tracker.fitting.view import FARTHER, NEARER, View, look
 from tracker.foreground.codes import CAST, PATCH, SAME
-from tracker.geometry.lens import sample
+from tracker.geometry.lens import blend, straddle
 
 MAX_HALF = 11  # samples on each side of the point
 GATE_SDS = 2.5
@@ -70,7 +70,7 @@ def search(
     leave_out(found[:, DISTANCE], found[:, VARIANCE], how.zhang_factor)
 
 
-@leaf
+@part
 def _search(
     view: View, outline: np.ndarray, spread_px: np.ndarray, odds: np.ndarray, grey: GreyModel, how: Search,
     found: np.ndarray, scan: np.ndarray,
@@ -94,7 +94,7 @@ def _search(
         du, dv = du * step / cosine, dv * step / cosine
         _read(view, point[U] - (half + 0.5) * du, point[V] - (half + 0.5) * dv, du, dv, odds, how.plain, scan, count)
         _edges(scan, count, how, view.shade)
-        part = ROOF if point[NORMAL + 1] < -0.6 else UNDERSIDE if point[NORMAL + 1] > 0.6 else SIDE
+        side = ROOF if point[NORMAL + 1] < -0.6 else UNDERSIDE if point[NORMAL + 1] > 0.6 else SIDE
         # Boundary t lies between samples t and t + 1.
         running, best, profile = 0.0, 0, found[k, PROFILE:]
         for t in range(count - 1):
@@ -102,11 +102,11 @@ def _search(
             scores[t] = running + worth[t] - 0.5 * ((t - half) * step / spread_px[k]) ** 2
             if how.grey_weight and worth[t] > 0:
                 normalise(gradient[: count - 1], t, profile)
-                scores[t] += how.grey_weight * max(1 - mahalanobis(grey, part, profile) / PROFILE_SAMPLES, -2.0)
+                scores[t] += how.grey_weight * max(1 - mahalanobis(grey, side, profile) / PROFILE_SAMPLES, -2.0)
             best = t if scores[t] > scores[best] else best
         if how.along_normal:
             normalise(gradient[: count - 1], best, profile)
-            found[k, PART], found[k, DISTANCE] = part, np.sqrt(mahalanobis(grey, part, profile))
+            found[k, PART], found[k, DISTANCE] = side, np.sqrt(mahalanobis(grey, side, profile))
         place = _centroid(scan, best, count - 1, smear) if worth[best] > 0 else float(best)
         total, scatter = 0.0, 0.0
         for t in range(count - 1):
@@ -121,7 +121,7 @@ def _search(
             found[k, VARIANCE] = 1 / added + (0.03 * step * step if worth[best] > 0 else 0.3 * step * step + 0.3)
 
 
-@leaf
+@part
 def _is_seen(view: View, u: float, v: float, du: float, dv: float) -> bool:
     return (
         look(view, u, v)[1] < NEARER
@@ -130,7 +130,7 @@ def _is_seen(view: View, u: float, v: float, du: float, dv: float) -> bool:
     )
 
 
-@leaf
+@part
 def _read(
     view: View,
     u: float,
@@ -146,16 +146,17 @@ def _read(
     for s in range(count):
         at_u, at_v = u + s * du, v + s * dv
         code, ground = look(view, at_u, at_v)
-        fine_u, fine_v = at_u * view.zoom[0] + view.zoom[1], at_v * view.zoom[2] + view.zoom[3]
-        scan[LUMA, s], scan[BACKDROP, s] = sample(view.luma, fine_u, fine_v), sample(view.backdrop, fine_u, fine_v)
-        at_u, at_v = at_u - view.corner[0], at_v - view.corner[1]
-        scan[BLUE, s], scan[RED, s] = sample(blue, at_u, at_v), sample(red, at_u, at_v)
+        across = straddle(at_u * view.zoom[0] + view.zoom[1], view.luma.shape[1])
+        down = straddle(at_v * view.zoom[2] + view.zoom[3], view.luma.shape[0])
+        scan[LUMA, s], scan[BACKDROP, s] = blend(view.luma, across, down), blend(view.backdrop, across, down)
+        across, down = straddle(at_u - view.corner[0], blue.shape[1]), straddle(at_v - view.corner[1], blue.shape[0])
+        scan[BLUE, s], scan[RED, s] = blend(blue, across, down), blend(red, across, down)
         own = (-0.5 if code == SAME else 5.0) if plain else odds[ground, code]
         scan[ODDS, s] = 0.0 if ground >= FARTHER else own
         scan[GROUND, s] = ground
 
 
-@leaf
+@part
 def _edges(scan: np.ndarray, count: int, how: Search, shade: float) -> None:
     """The gradient between each pair of samples; what each of its peaks is worth as a boundary; and the same for
     those that only this vehicle can explain."""
@@ -187,7 +188,7 @@ def _edges(scan: np.ndarray, count: int, how: Search, shade: float) -> None:
             strays[t] = worth[t]
 
 
-@leaf
+@part
 def _centroid(scan: np.ndarray, peak: int, count: int, smear: float) -> float:
     """The middle of an edge: the centre of the part of its peak above a third.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import leaf
+from tracker.compiled import leaf, part
 from tracker.fitting.outline import NORMAL, U, V, encloses
 from tracker.fitting.search import GATE_SDS, MAX_HALF, MOVE, SEEN, STRENGTH, VARIANCE
 from tracker.fitting.view import FARTHER, SHADE, View, brightness, look
@@ -62,7 +62,7 @@ def search_shadow(
             found[k, VARIANCE] += fine_px * fine_px
 
 
-@leaf
+@part
 def _far_rim(view: View, u: float, v: float, du: float, dv: float, start: float, step: float) -> float:
     """Where even shade that runs on past the gate ends: a sign that the sun is lower than was thought."""
     for k in range(FAR_STEPS):
@@ -75,7 +75,7 @@ def _far_rim(view: View, u: float, v: float, du: float, dv: float, start: float,
     return np.inf
 
 
-@leaf
+@part
 def _is_open_ground(view: View, body: np.ndarray, u: float, v: float) -> bool:
     """Whether a place is clear of every vehicle and of other vehicles' shadows."""
     if look(view, u, v)[1] >= FARTHER or encloses(body, u, v):

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import kernel
+from tracker.compiled import kernel, part
 from tracker.fitting.outline import POSE
+from tracker.geometry.inverse import inverse
 
 
 class Terms(NamedTuple):
@@ -59,9 +60,15 @@ def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool) ->
                     pull[i] += weighted[used, i] * root * move
                 used += 1
             own = information[view]
-            _outer_sum(weighted[:used], prior, own)
-            _eliminate_pose(own, pull, eliminated[view], normal, gradient)
-        common = np.linalg.inv(normal) @ gradient
+            product = weighted[:used].T @ weighted[:used]
+            for i in range(size):
+                for j in range(size):
+                    own[i, j] = prior[i, j] + product[i, j]
+            _eliminate_pose(own, inverse(own[:POSE, :POSE]), pull, eliminated[view], normal, gradient)
+        common, covariance = np.zeros(shared), inverse(normal)
+        for i in range(shared):
+            for j in range(shared):
+                common[i] += covariance[i, j] * gradient[j]
         for view in range(views):
             for i in range(POSE):
                 steps[view, i] = eliminated[view, i, 0]
@@ -72,25 +79,16 @@ def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool) ->
     return steps, information
 
 
-@kernel
-def _outer_sum(rows: np.ndarray, start: np.ndarray, out: np.ndarray) -> None:
-    product = rows.T @ rows
-    for i in range(len(out)):
-        for j in range(len(out)):
-            out[i, j] = start[i, j] + product[i, j]
-
-
-@kernel
+@part
 def _eliminate_pose(
-    own: np.ndarray, pull: np.ndarray, kept: np.ndarray, normal: np.ndarray, gradient: np.ndarray
+    own: np.ndarray, of_pose: np.ndarray, pull: np.ndarray, kept: np.ndarray, normal: np.ndarray, gradient: np.ndarray
 ) -> None:
-    """Add one view's Schur complement to the shared normal equations."""
+    """Add one view's Schur complement to the shared normal equations. `of_pose` inverts its pose's block."""
     size = len(own)
-    inverse = np.linalg.inv(own[:POSE, :POSE].copy())
     for i in range(POSE):
-        kept[i, 0] = inverse[i, 0] * pull[0] + inverse[i, 1] * pull[1] + inverse[i, 2] * pull[2]
+        kept[i, 0] = of_pose[i, 0] * pull[0] + of_pose[i, 1] * pull[1] + of_pose[i, 2] * pull[2]
         for j in range(POSE, size):
-            kept[i, j] = inverse[i, 0] * own[0, j] + inverse[i, 1] * own[1, j] + inverse[i, 2] * own[2, j]
+            kept[i, j] = of_pose[i, 0] * own[0, j] + of_pose[i, 1] * own[1, j] + of_pose[i, 2] * own[2, j]
     for i in range(POSE, size):
         a, b, c = own[0, i], own[1, i], own[2, i]
         gradient[i - POSE] += pull[i] - a * kept[0, 0] - b * kept[1, 0] - c * kept[2, 0]

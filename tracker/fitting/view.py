@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import leaf
+from tracker.compiled import inlined
 from tracker.foreground.codes import CAST, PATCH, ROAD, UNSEEN
-from tracker.geometry.lens import sample
+from tracker.geometry.lens import blend, straddle
 
 # Planes of a cover: the slot of the nearest vehicle at each pixel (0 for none), the slot of the one behind it,
 # and the shade: 1 for the patch under a vehicle, plus 2 for each cast shadow.
@@ -33,13 +33,13 @@ class View(NamedTuple):
     smear: complex = 0j  # the most that motion can have blurred it, in working pixels
 
 
-@leaf
+@inlined
 def look(view: View, u: float, v: float) -> tuple[int, int]:
     """The code at a place, and what would be seen there but for this vehicle."""
     column, row = u - view.corner[0] + 0.5, v - view.corner[1] + 0.5
     if not (0 <= column < view.code.shape[1] and 0 <= row < view.code.shape[0]):
         return UNSEEN, BLIND
-    i, j = np.uintp(row), np.uintp(column)
+    i, j = np.uintp(np.int64(row)), np.uintp(np.int64(column))
     code, other = int(np.int64(view.code[i, j])), view.cover[FRONT, i, j]
     if other == view.slot:
         other = view.cover[BEHIND, i, j]
@@ -51,8 +51,9 @@ def look(view: View, u: float, v: float) -> tuple[int, int]:
     return code, CAST if shade > 1 else PATCH if shade else ROAD
 
 
-@leaf
+@inlined
 def brightness(view: View, u: float, v: float) -> float:
     """The luma at a place, as a share of the background's."""
     u, v = u * view.zoom[0] + view.zoom[1], v * view.zoom[2] + view.zoom[3]
-    return (sample(view.luma, u, v) + 1) / (sample(view.backdrop, u, v) + 1)
+    across, down = straddle(u, view.luma.shape[1]), straddle(v, view.luma.shape[0])
+    return (blend(view.luma, across, down) + 1) / (blend(view.backdrop, across, down) + 1)

@@ -15,8 +15,8 @@ from tracker.video.frame import Frame
 
 FOLLOW_S = 3.0  # how quickly pixels that match the background are followed
 ABSORB_S = 12.0  # and those that differ, where no vehicle accounts for it
-LEARN_EVERY = 4  # each frame teaches one row in this many
-DETAIL_STRIPS = 12
+LEARN_EVERY = 6  # each frame teaches one row in this many
+DETAIL_STRIPS = 16
 DETAIL_RATE = 128  # out of 255, each time a strip's turn comes
 LANDMARKS_EVERY_S = 4.0
 MARGIN = np.ones((5, 5), np.uint8)
@@ -87,7 +87,7 @@ class Background:
         rates[SAME] = np.ceil(255 * -np.expm1(-LEARN_EVERY * elapsed_s / FOLLOW_S))
         rates[UNSEEN] = 0
         first = self._lessons % LEARN_EVERY
-        shares = np.zeros_like(covered)
+        shares = np.empty_like(covered)
         shares[first::LEARN_EVERY] = np.where(
             self._busy[first::LEARN_EVERY], np.uint8(0), cv2.LUT(evidence.code[first::LEARN_EVERY], rates)
         )

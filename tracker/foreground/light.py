@@ -35,15 +35,15 @@ def follow_light(luma: np.ndarray, background: np.ndarray, black: float, busy: n
     high, wide = cells.shape
     changes = np.full((rows, columns), np.inf)
     counts = np.zeros(int(2 * _WIDEST_CHANGE * _BINS_PER_UNIT) + 1, np.int64)
-    total = 0
+    total, cell_of = 0, np.arange(columns) * wide // columns
     for i in range(rows):
+        v, gains = i * SAMPLE_STEP_PX + 2, cells[i * high // rows]
         for j in range(columns):
-            v, u = i * SAMPLE_STEP_PX + 2, j * SAMPLE_STEP_PX + 2
+            u = j * SAMPLE_STEP_PX + 2
             if not busy[v, u] and background[v, u] > 15 and black + 4 < luma[v, u] < 232 + 20 * (black == 0):
-                change = np.log(
-                    (luma[v, u] - black) / (background[v, u] * cells[i * high // rows, j * wide // columns])
-                )
-                changes[i, j] = change
+                seen, expected = luma[v, u] - black, background[v, u] * gains[cell_of[j]]
+                change = 2 * (seen - expected) / (seen + expected)  # the logarithm of their ratio, when that is small
+                changes[i, j] = change = change if abs(change) < 0.3 else np.log(seen / expected)
                 counts[int((min(max(change, -_WIDEST_CHANGE), _WIDEST_CHANGE) + _WIDEST_CHANGE) * _BINS_PER_UNIT)] += 1
                 total += 1
     if total < 30:
@@ -55,21 +55,22 @@ def follow_light(luma: np.ndarray, background: np.ndarray, black: float, busy: n
     overall = (middle + 0.5) / _BINS_PER_UNIT - _WIDEST_CHANGE
     sums, weights = np.zeros((high, wide)), np.zeros((high, wide))
     for i in range(rows):
+        row = i * high // rows
         for j in range(columns):
             if abs(changes[i, j] - overall) < LOCAL_GATE:
-                sums[i * high // rows, j * wide // columns] += changes[i, j] - overall
-                weights[i * high // rows, j * wide // columns] += 1
+                sums[row, cell_of[j]] += changes[i, j] - overall
+                weights[row, cell_of[j]] += 1
     old = cells.copy()
     for i in range(high):
         for j in range(wide):
             # A cell that shows little road leans on its neighbours, so it keeps up under a standing queue.
-            lean = 0.0
+            around = 1.0
             for row, column in (
                 (max(i - 1, 0), j),
                 (min(i + 1, high - 1), j),
                 (i, max(j - 1, 0)),
                 (i, min(j + 1, wide - 1)),
             ):
-                lean += np.log(old[row, column] / old[i, j]) / 4
-            change = overall + (sums[i, j] + LEAN_SAMPLES * lean) / (weights[i, j] + LEAN_SAMPLES)
+                around *= old[row, column] / old[i, j]
+            change = overall + (sums[i, j] + LEAN_SAMPLES * np.log(around) / 4) / (weights[i, j] + LEAN_SAMPLES)
             cells[i, j] = min(max(old[i, j] * np.exp(change), 0.05), 20.0)

@@ -3,8 +3,11 @@
 import cv2
 import numpy as np
 
-from tracker.compiled import kernel
+from tracker.compiled import kernel, leaf, part
+from tracker.geometry.inverse import inverse
 from tracker.geometry.lens import sample
+
+F32 = np.float32
 
 CELL_PX = 20  # one landmark is taken from each cell
 LEAST_GRADIENT = 3.0
@@ -75,7 +78,10 @@ def _lit(reference: np.ndarray, luma: np.ndarray) -> np.ndarray:
 
 
 def steadied(planes: np.ndarray, sway: np.ndarray) -> np.ndarray:
-    return np.array([warped(plane, sway, (planes.shape[2], planes.shape[1])) for plane in planes])
+    out = np.empty_like(planes)
+    for plane, into in zip(planes, out, strict=True):
+        warp(plane, sway, into)
+    return out
 
 
 def enlarged(sway: np.ndarray, size: tuple[int, int], full_size: tuple[int, int]) -> np.ndarray:
@@ -86,9 +92,48 @@ def enlarged(sway: np.ndarray, size: tuple[int, int], full_size: tuple[int, int]
 
 
 def warped(plane: np.ndarray, sway: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    return cv2.warpAffine(
-        plane, sway, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REPLICATE
-    )
+    """The pixels that `sway` takes each place of a picture of this size to."""
+    corners = np.array([[0, 0, 1], [size[0], 0, 1], [0, size[1], 1], [*size, 1]]) @ sway.T
+    last = np.subtract(plane.shape[::-1], 2)
+    (left, top), (right, bottom) = np.clip([corners.min(0) - 1, corners.max(0)], 0, last).astype(int)
+    out, within = np.empty(size[::-1], np.uint8), sway - [[0, 0, left], [0, 0, top]]
+    warp(np.array(plane[top : bottom + 2, left : right + 2]), within, out)
+    return out
+
+
+@leaf
+def warp(plane: np.ndarray, sway: np.ndarray, out: np.ndarray) -> None:
+    """A bilinear warp that is nearly a shift, so that long runs of pixels come from one row and can be vectorised."""
+    height, width = plane.shape
+    slope_u, slope_v = sway[0, 0] - 1, sway[1, 0]
+    for row in range(out.shape[0]):
+        line, start = out[row], 0
+        while start < len(line):
+            u = sway[0, 0] * start + sway[0, 1] * row + sway[0, 2]
+            v = sway[1, 0] * start + sway[1, 1] * row + sway[1, 2]
+            if not (0 <= u < width - 1 and 0 <= v < height - 1):
+                line[start], start = int(sample(plane, u, v) + 0.5), start + 1
+                continue
+            column, top = int(u), int(v)
+            length = min(_run(u - column, slope_u), _run(v - top, slope_v), width - 1 - column)
+            run, right, low = line[start : start + length], F32(u - column), F32(v - top)
+            a, b = plane[top, column:], plane[top, column + 1 :]
+            c, d = plane[top + 1, column:], plane[top + 1, column + 1 :]
+            for k in range(len(run)):
+                along = F32(np.int32(k))
+                across = right + along * F32(slope_u)
+                upper, lower = (
+                    F32(a[k]) + (F32(b[k]) - F32(a[k])) * across,
+                    F32(c[k]) + (F32(d[k]) - F32(c[k])) * across,
+                )
+                run[k] = np.int32(upper + (lower - upper) * (low + along * F32(slope_v)) + F32(0.5))
+            start += len(run)
+
+
+@part
+def _run(fraction: float, slope: float) -> int:
+    """For how many pixels a fraction that changes by `slope` at each stays from 0 to 1."""
+    return int((1 - fraction if slope > 0 else fraction) / (abs(slope) + 1e-9)) + 1
 
 
 def swayed_out(sway: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -133,21 +178,21 @@ def align(luma: np.ndarray, landmarks: np.ndarray, busy: np.ndarray, motion: np.
             row[4] = -landmarks[k, 2]
             weight = 1 / (1 + (miss / tolerance) ** 2) ** 2
             used += 1
-            agreeing += abs(miss) < 0.5 * np.hypot(across, down) + 2
+            agreeing += abs(miss) < 0.5 * np.sqrt(across * across + down * down) + 2
             for i in range(5):
                 pull[i] += weight * row[i] * miss
-                for j in range(5):
-                    normal[i, j] += weight * row[i] * row[j]
+                for j in range(i + 1):
+                    normal[j, i] = normal[i, j] = normal[i, j] + weight * row[i] * row[j]
         for i in range(4):
             normal[i, i] += STIFFNESS[i]
         normal[4, 4] += 1.0
         pull[2] -= STIFFNESS[2] * motion[2]
         pull[3] -= STIFFNESS[3] * motion[3]
-        step = np.linalg.inv(normal) @ pull
+        step = (inverse(normal) * pull).sum(1)
         for i in range(4):
             motion[i] += step[i]
         gain *= min(max(1 + step[4], 0.7), 1.4)
         agreement = agreeing / used
-        if round_ >= 2 and abs(step[0]) + abs(step[1]) < 0.02:
+        if (round_ >= 2 or abs(step[4]) < 0.01) and abs(step[0]) + abs(step[1]) < 0.02:
             break
     return agreement

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf
+from tracker.compiled import kernel, leaf, part
 from tracker.foreground.codes import BRIGHTER, DARKER_THAN, FAINT, SAME, TEXTURED, TINTED, UNSEEN
 
-F32 = np.float32
+F32, I16 = np.float32, np.int16
 
 # Planes of the background model.
 LUMA, BLUE, RED, NOISE = 0, 1, 2, 3
 
 LEAST_CHANGE = 5.0  # grey levels
 NOISE_MULTIPLE = 3.5  # of the mean absolute difference
+NOISE_RATE = 0.08  # at most, for one lesson
 LEAST_TINT = 5.0
 SKY_TINT = 9.0  # shade is lit by the sky alone, so a full shadow may be this much bluer
 TEXTURE_STEP = 22  # in the ratio plane, where the background is 128
-_RUN = 64  # pixels that are skipped together when none has changed
 DARK_FLOOR = 6.0  # keeps ratios to a black background finite
 
 
@@ -37,7 +37,7 @@ def compare(planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: floa
         _store(code, F32(1), F32(0), out[0, row])
 
 
-@leaf
+@part
 def _expect(
     luma: np.ndarray, old: np.ndarray, gain: np.ndarray, black: F32, expected: np.ndarray, ratio: np.ndarray
 ) -> None:
@@ -46,7 +46,7 @@ def _expect(
         ratio[k] = (max(F32(luma[k]) - black, F32(0)) + F32(DARK_FLOOR)) / (expected[k] + F32(DARK_FLOOR))
 
 
-@leaf
+@part
 def _tint(
     chroma: np.ndarray, old: np.ndarray, gain: np.ndarray, ratio: np.ndarray, total: np.ndarray, out: np.ndarray
 ) -> None:
@@ -57,13 +57,13 @@ def _tint(
         out[k] = np.int32(min(max(change + F32(128.5), F32(0)), F32(255)))
 
 
-@leaf
+@part
 def _store(values: np.ndarray, scale: F32, offset: F32, out: np.ndarray) -> None:
     for k in range(len(values)):
         out[k] = np.int32(min(values[k] * scale + offset, F32(255)))
 
 
-@leaf
+@part
 def _classify(expected: np.ndarray, ratios: np.ndarray, noise: np.ndarray, tint: np.ndarray, code: np.ndarray) -> None:
     for k in range(len(code)):
         ratio, least = ratios[k], max(F32(LEAST_CHANGE), F32(NOISE_MULTIPLE) * noise[k])
@@ -81,26 +81,23 @@ def _classify(expected: np.ndarray, ratios: np.ndarray, noise: np.ndarray, tint:
 @leaf
 def mark_texture(code: np.ndarray, ratio: np.ndarray, luma: np.ndarray, unseen: np.ndarray) -> None:
     """Flag changed pixels with an edge that is not the road's own: a shadow is smooth inside, a vehicle is not."""
-    height, width = code.shape
+    height = len(code)
     for row in range(height):
         up, down, line, hidden = max(row - 1, 0), min(row + 1, height - 1), code[row], unseen[row]
-        for start in range(0, width, _RUN):
-            run, changed = line[start : start + _RUN], np.uint8(0)
-            for k in range(len(run)):
-                changed = max(changed, run[k])
-            if changed != SAME:
-                for k in range(max(start, 1), min(start + _RUN, width - 1)):
-                    if line[k] != SAME and _contrast(ratio, row, up, down, k) > TEXTURE_STEP:
-                        line[k] |= TEXTURED * (_contrast(luma, row, up, down, k) > 2 * LEAST_CHANGE)
-        for k in range(width):
-            line[k] = UNSEEN if hidden[k] else line[k]
+        inner = line[1:-1]
+        ratios = ratio[row, :-2], ratio[row, 2:], ratio[up, 1:], ratio[down, 1:]
+        lumas = luma[row, :-2], luma[row, 2:], luma[up, 1:], luma[down, 1:]
+        for k in range(len(inner)):
+            is_edge = (_contrast(ratios, k) > I16(TEXTURE_STEP)) & (_contrast(lumas, k) > I16(2 * LEAST_CHANGE))
+            inner[k] |= np.uint8(TEXTURED) if is_edge & (inner[k] != SAME) else np.uint8(0)
+        for k in range(len(line)):
+            line[k] = np.uint8(UNSEEN) if hidden[k] else line[k]
 
 
-@leaf
-def _contrast(plane: np.ndarray, row: int, up: int, down: int, k: int) -> np.int32:
-    return abs(np.int32(plane[row, k - 1]) - np.int32(plane[row, k + 1])) + abs(
-        np.int32(plane[up, k]) - np.int32(plane[down, k])
-    )
+@part
+def _contrast(sides: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], k: int) -> I16:
+    left, right, above, below = sides[0][k], sides[1][k], sides[2][k], sides[3][k]
+    return I16(I16(max(left, right) - min(left, right)) + I16(max(above, below) - min(above, below)))
 
 
 @leaf
@@ -111,15 +108,21 @@ def learn(
     for row in range(rows[0], planes.shape[1], rows[1]):
         luma, blue, red, light, shares = planes[0, row], planes[1, row], planes[2, row], gain[row], rates[row]
         old_luma, old_blue, old_red, noise = model[LUMA, row], model[BLUE, row], model[RED, row], model[NOISE, row]
+        _learn_colour(blue, old_blue, light, shares)
+        _learn_colour(red, old_red, light, shares)
         for k in range(len(luma)):
-            rate, undo = F32(shares[k]) * F32(1 / 255), F32(1) / light[k]
-            change = max(F32(luma[k]) - F32(black), F32(0)) * undo - old_luma[k]
+            rate = F32(shares[k]) * F32(1 / 255)
+            change = max(F32(luma[k]) - F32(black), F32(0)) / light[k] - old_luma[k]
             old_luma[k] += rate * change
-            old_blue[k] += rate * ((F32(blue[k]) - F32(128)) * undo - old_blue[k])
-            old_red[k] += rate * ((F32(red[k]) - F32(128)) * undo - old_red[k])
             # Capped, so that a passing object that nothing tracks cannot pass for noise.
             size = min(abs(change) * light[k], F32(3) * noise[k] + F32(1))
-            noise[k] += min(rate, F32(0.06)) * (size - noise[k])
+            noise[k] += min(rate, F32(NOISE_RATE)) * (size - noise[k])
+
+
+@part
+def _learn_colour(chroma: np.ndarray, old: np.ndarray, light: np.ndarray, shares: np.ndarray) -> None:
+    for k in range(len(chroma)):
+        old[k] += F32(shares[k]) * F32(1 / 255) * ((F32(chroma[k]) - F32(128)) / light[k] - old[k])
 
 
 @leaf

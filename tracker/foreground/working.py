@@ -1,15 +1,17 @@
 """The small picture that subtraction and tracking work on."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
-from tracker.compiled import leaf
 from tracker.video.frame import Frame
 
 WORKING_PIXELS = 640 * 360
 REPEAT_LEVELS = 12
 
 
+@cache
 def working_size(size: tuple[int, int]) -> tuple[int, int]:
     shrink = max(1.0, np.sqrt(size[0] * size[1] / WORKING_PIXELS))
     return max(16, round(size[0] / shrink)), max(16, round(size[1] / shrink))
@@ -32,15 +34,7 @@ def working_planes(frame: Frame) -> np.ndarray:
 
 
 def change_between(first: Frame, second: Frame) -> int:
-    """At how many of a grid of places two frames differ by more than encoding the same picture twice would."""
-    step = max(2, round(2 * first.size[0] / working_size(first.size)[0]))
-    return count_changes(first.y[::step, ::step], second.y[::step, ::step])
-
-
-@leaf
-def count_changes(first: np.ndarray, second: np.ndarray) -> int:
-    count = np.int32(0)
-    for row in range(first.shape[0]):
-        for k in range(first.shape[1]):
-            count += abs(np.int32(first[row, k]) - np.int32(second[row, k])) > REPEAT_LEVELS
-    return int(count)
+    """At about how many working pixels of every third row two frames differ by more than encoding the same picture twice would."""
+    step = max(2, round(3 * first.size[0] / working_size(first.size)[0]))
+    apart = cv2.absdiff(first.y[::step], second.y[::step])
+    return cv2.countNonZero(cv2.threshold(apart, REPEAT_LEVELS, 1, cv2.THRESH_BINARY)[1]) // -(-step // 3)

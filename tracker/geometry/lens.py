@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import leaf
+from tracker.compiled import inlined, leaf, part
 from tracker.geometry.camera import Camera
 
 # Places in a lens array, after the 3 x 4 matrix that takes the world to the camera.
@@ -10,6 +10,9 @@ FOCAL, CENTRE, DISTORTION, FOLD, SIZE, EYE = 12, 14, 16, 21, 22, 24
 
 # A lorry passing under the camera reaches behind it; those points are held just in front, far off the picture.
 NEAREST_M = 0.25
+UNDISTORT_ROUNDS = 12
+_STEP_BITS = 20
+_STEPS = 1 << _STEP_BITS
 
 
 def lens_of(camera: Camera) -> np.ndarray:
@@ -26,32 +29,64 @@ def lens_of(camera: Camera) -> np.ndarray:
     )
 
 
-@leaf
+@inlined
 def project(lens: np.ndarray, x: float, y: float, z: float) -> tuple[float, float]:
     """The pixel of one world point: `Camera.image_from_world` for use inside kernels."""
     per_depth = 1.0 / max(lens[8] * x + lens[9] * y + lens[10] * z + lens[11], NEAREST_M)
     a = (lens[0] * x + lens[1] * y + lens[2] * z + lens[3]) * per_depth
     b = (lens[4] * x + lens[5] * y + lens[6] * z + lens[7]) * per_depth
-    r2 = min(a * a + b * b, lens[FOLD])
-    radial = 1 + r2 * (lens[DISTORTION] + r2 * (lens[DISTORTION + 1] + r2 * lens[DISTORTION + 4]))
-    p1, p2 = lens[DISTORTION + 2], lens[DISTORTION + 3]
-    u = a * radial + 2 * p1 * a * b + p2 * (r2 + 2 * a * a)
-    v = b * radial + p1 * (r2 + 2 * b * b) + 2 * p2 * a * b
+    u, v = _distorted(lens, a, b)
     return lens[FOCAL] * u + lens[CENTRE], lens[FOCAL + 1] * v + lens[CENTRE + 1]
 
 
-@leaf
+@part
+def _distorted(lens: np.ndarray, a: float, b: float) -> tuple[float, float]:
+    r2 = min(a * a + b * b, lens[FOLD])
+    radial = 1 + r2 * (lens[DISTORTION] + r2 * (lens[DISTORTION + 1] + r2 * lens[DISTORTION + 4]))
+    p1, p2 = lens[DISTORTION + 2], lens[DISTORTION + 3]
+    return a * radial + 2 * p1 * a * b + p2 * (r2 + 2 * a * a), b * radial + p1 * (r2 + 2 * b * b) + 2 * p2 * a * b
+
+
+@inlined
 def pixels_per_metre(lens: np.ndarray, x: float, y: float, z: float) -> float:
     """Across the line of sight, at a world point."""
     return lens[FOCAL] / max(lens[8] * x + lens[9] * y + lens[10] * z + lens[11], NEAREST_M)
 
 
 @leaf
+def ground_point(lens: np.ndarray, u: float, v: float, z: float) -> tuple[float, float]:
+    """Where a pixel's ray meets the level `z`, or NaN: `Camera.ground_from_image` for one point, to tracking's needs."""
+    seen_a, seen_b = (u - lens[CENTRE]) / lens[FOCAL], (v - lens[CENTRE + 1]) / lens[FOCAL + 1]
+    a, b = seen_a, seen_b
+    for _ in range(UNDISTORT_ROUNDS):
+        bent_a, bent_b = _distorted(lens, a, b)
+        a, b = a + seen_a - bent_a, b + seen_b - bent_b
+    dx, dy, dz = (
+        lens[0] * a + lens[4] * b + lens[8],
+        lens[1] * a + lens[5] * b + lens[9],
+        lens[2] * a + lens[6] * b + lens[10],
+    )
+    reach = (z - lens[EYE + 2]) / dz
+    return (lens[EYE] + reach * dx, lens[EYE + 1] + reach * dy) if 0 < reach < np.inf else (np.nan, np.nan)
+
+
+@inlined
 def sample(plane: np.ndarray, u: float, v: float) -> float:
-    """Bilinear look-up; beyond the plane its border continues."""
-    u = min(max(u, 0.0), plane.shape[1] - 1.001)
-    v = min(max(v, 0.0), plane.shape[0] - 1.001)
-    column, row = np.uintp(u), np.uintp(v)
-    across, down, one = u - column, v - row, np.uintp(1)
-    top = plane[row, column] * (1 - across) + plane[row, column + one] * across
-    return top * (1 - down) + (plane[row + one, column] * (1 - across) + plane[row + one, column + one] * across) * down
+    """Bilinear look-up in a plane of integers; beyond it its border continues."""
+    return blend(plane, straddle(u, plane.shape[1]), straddle(v, plane.shape[0]))
+
+
+@inlined
+def straddle(place: float, extent: int) -> tuple[np.uintp, np.int64]:
+    """The pixel at or before a place, and how far on toward the next it is, in whole steps: integers are quicker."""
+    steps = np.int64(min(place if place > 0 else 0.0, extent - 1.001) * _STEPS)
+    return np.uintp(steps >> _STEP_BITS), steps & (_STEPS - 1)
+
+
+@inlined
+def blend(plane: np.ndarray, across: tuple[np.uintp, np.int64], down: tuple[np.uintp, np.int64]) -> float:
+    (column, right), (row, low), one = across, down, np.uintp(1)
+    a, b = np.int64(plane[row, column]), np.int64(plane[row, column + one])
+    c, d = np.int64(plane[row + one, column]), np.int64(plane[row + one, column + one])
+    top, bottom = a * _STEPS + (b - a) * right, c * _STEPS + (d - c) * right
+    return (top * _STEPS + (bottom - top) * low) * (1 / _STEPS**2)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -91,9 +91,9 @@ class Follower:
         """Go to the end, or until `stop` is set. Vehicles still in view are handed over either way."""
         stretch, is_end = self._stretch, True
         try:
-            with closing(self._excerpt.frames()) as frames:
+            with closing(self._excerpt.frames(skip_spare=save_mask is None)) as frames:
                 for frame in frames:
-                    frame = replace(frame, time_s=round(stretch.from_s + frame.time_s, 9))
+                    frame = frame.at(frame.index, round(stretch.from_s + frame.time_s, 9))
                     is_own = stretch.start_s <= frame.time_s + CUT_SLACK_S < stretch.end_s
                     if is_own and self._excerpt.part.number != self._part:
                         yield self._advance()

@@ -10,14 +10,13 @@ from tracker.fitting.flow import ground_shift
 from tracker.fitting.measure import Care
 from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
-from tracker.geometry.lens import pixels_per_metre
+from tracker.geometry.lens import ground_point, pixels_per_metre
 from tracker.tracking.motion import SPEED
-from tracker.tracking.placing import Trial, car_area_px, settle, try_out
+from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, settle, try_out
 from tracker.tracking.stage import Stage
 from tracker.tracking.support import unexplained
 from tracker.tracking.track import Body
 
-CAR_BULK = np.log(4.5 * 1.8 * 1.55)
 BODY_HEIGHT_M = 0.7  # of a typical visible point
 SMALLEST_CAR = 0.032  # the root of its silhouette's area, as a share of the picture's height
 SMALLEST_BLOB = 0.1  # of a car's silhouette there
@@ -79,7 +78,7 @@ class Births:
             if self._retry_s[cell] > stage.time_s:
                 continue
             self._retry_s[cell] = stage.time_s + RETRY_S
-            ground_m = self._camera.ground_from_image((2 * left + wide, 2 * (top + tall)))
+            ground_m = np.array(ground_point(stage.setting.lens, 2.0 * left + wide, 2.0 * (top + tall), 0.0))
             if not np.isfinite(ground_m[0]):
                 continue
             car_px = car_area_px(stage.setting.lens, ground_m)
@@ -165,7 +164,7 @@ class Births:
             min(np.hypot(motion.heading_sd, 0.08), 0.6),
             np.hypot(motion.speed_sd_ms, 0.15 * motion.speed_ms) + 0.3,
         )
-        start_m = self._camera.ground_from_image(pixels.mean(0), BODY_HEIGHT_M)
+        start_m = np.array(ground_point(stage.setting.lens, *pixels.mean(0), BODY_HEIGHT_M))
         if not np.isfinite(start_m[0]):
             return None
         best = None

@@ -20,9 +20,11 @@ LARGEST_CROP_PX = 450 * 450
 
 def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame: bool) -> None:
     moment = track.moments[-1]
+    if moment.seen < 0.2 or moment.time_s != stage.time_s:
+        return
     # A metre of road is worth fewer pixels the farther off it is.
-    spacing_m = max(FIRST_SPACING_M * 2**track.thinnings, SPACING_PX_M / np.sqrt(track.area_px + 1))
-    if moment.seen < 0.2 or abs(track.driven_m - track.last_close_up_m) < spacing_m:
+    spacing_m = max(FIRST_SPACING_M * 2**track.thinnings, SPACING_PX_M / (track.area_px + 1) ** 0.5)
+    if abs(track.driven_m - track.last_close_up_m) < spacing_m:
         return
     evidence, corners = stage.evidence, np.reshape(bounds(track.outline), (2, 2))
     margin = MARGIN * np.minimum(corners[1] - corners[0], background.size) + 6

@@ -1,51 +1,103 @@
 """Project every vehicle into the picture: who owns each pixel, who hides whom, and where shadows fall."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from tracker.compiled import kernel, leaf
-from tracker.fitting.measure import Setting
-from tracker.fitting.outline import HEADING, LOG_SIZE, NO_SUN, U, V, X, Y, bounds, posed, trace
+from tracker.compiled import inlined, kernel, leaf, part
+from tracker.fitting.outline import HEADING, LOG_SIZE, U, V, X, Y, bounds, posed, trace
 from tracker.fitting.view import BEHIND, FRONT, SHADE, SLOTS
 from tracker.geometry.lens import EYE, project
 from tracker.shape.mesh import Mesh
 
-COVER_RAYS = 32
+COVER_RAYS, SHADOW_RAYS = 32, 16
 PATCH_MARGIN_M = 0.45
+TOUCHING_PX = 2.0
+# Rows of a figure, each of two numbers: three polygons of pixels, the corners of the body's box, then its footprint
+# as a centre, the cosine and sine of its heading, and half its length and width.
+SHADOW, PATCH, BOX, FOOTPRINT = (
+    COVER_RAYS,
+    COVER_RAYS + SHADOW_RAYS,
+    COVER_RAYS + SHADOW_RAYS + 4,
+    COVER_RAYS + SHADOW_RAYS + 6,
+)
+FIGURE_ROWS = FOOTPRINT + 3
+
+Footprint = tuple[float, float, float, float, float, float]
+
+
+class Relations(NamedTuple):
+    """A row for each vehicle."""
+
+    nearer: np.ndarray  # by slot: whether that vehicle hides this one. Slot k + 1 is vehicle k.
+    gaps_m: np.ndarray  # to each footprint; infinite to its own
+    touching: np.ndarray  # whether their boxes meet in the picture
+
+
+@kernel
+def draw(mesh: Mesh, parameters: np.ndarray, lens: np.ndarray, sun: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A vehicle's outline and its figure."""
+    world, figure = posed(mesh, parameters), np.empty((FIGURE_ROWS, 2))
+    outline, shadow = trace(mesh, world, lens, sun[:0], COVER_RAYS), trace(mesh, world, lens, sun, SHADOW_RAYS)
+    for k in range(PATCH):
+        point = outline[k] if k < SHADOW else shadow[k - SHADOW]
+        figure[k, U], figure[k, V] = point[U], point[V]
+    x, y, cos, sin, half_length, half_width = footprint_of(parameters)
+    for k in range(4):
+        ahead, left = (
+            (half_length + PATCH_MARGIN_M) * (1 if k < 2 else -1),
+            (half_width + PATCH_MARGIN_M) * (1 if k % 3 else -1),
+        )
+        figure[PATCH + k, U], figure[PATCH + k, V] = project(
+            lens, x + cos * ahead - sin * left, y + sin * ahead + cos * left, 0.0
+        )
+    rest = figure[BOX:].reshape(-1)
+    rest[0], rest[1], rest[2], rest[3] = bounds(outline)
+    rest[4], rest[5], rest[6], rest[7], rest[8], rest[9] = x, y, cos, sin, half_length, half_width
+    return outline, figure
+
+
+@inlined
+def footprint_of(parameters: np.ndarray) -> Footprint:
+    heading, length, width = parameters[HEADING], np.exp(parameters[LOG_SIZE]), np.exp(parameters[LOG_SIZE + 1])
+    return parameters[X], parameters[Y], np.cos(heading), np.sin(heading), length / 2, width / 2
+
+
+@part
+def _footprint_in(figure: np.ndarray) -> Footprint:
+    rows = figure[FOOTPRINT:]
+    return rows[0, 0], rows[0, 1], rows[1, 0], rows[1, 1], rows[2, 0], rows[2, 1]
 
 
 @leaf
-def separation(first: np.ndarray, second: np.ndarray, eye_x: float, eye_y: float) -> tuple[float, bool]:
+def separation(first: Footprint, second: Footprint, eye_x: float, eye_y: float) -> tuple[float, bool]:
     """The gap between two footprints (negative if they overlap), and whether the first is on the eye's side of it."""
     widest, first_is_nearer = -np.inf, False
-    for turn in (first[HEADING], first[HEADING] + np.pi / 2, second[HEADING], second[HEADING] + np.pi / 2):
-        cos, sin = np.cos(turn), np.sin(turn)
-        at_first, at_second = cos * first[X] + sin * first[Y], cos * second[X] + sin * second[Y]
+    for cos, sin in ((first[2], first[3]), (-first[3], first[2]), (second[2], second[3]), (-second[3], second[2])):
+        at_first, at_second = cos * first[0] + sin * first[1], cos * second[0] + sin * second[1]
         side = 1.0 if at_first > at_second else -1.0
-        edge_first, edge_second = (
-            at_first - side * _half_extent(first, turn),
-            at_second + side * _half_extent(second, turn),
-        )
+        edge_first = at_first - side * _half_extent(first, cos, sin)
+        edge_second = at_second + side * _half_extent(second, cos, sin)
         if side * (edge_first - edge_second) > widest:
             widest = side * (edge_first - edge_second)
             first_is_nearer = side * (cos * eye_x + sin * eye_y - (edge_first + edge_second) / 2) > 0
     return widest, first_is_nearer
 
 
+@part
+def _half_extent(footprint: Footprint, cos: float, sin: float) -> float:
+    _, _, own_cos, own_sin, half_length, half_width = footprint
+    return half_length * abs(own_cos * cos + own_sin * sin) + half_width * abs(own_sin * cos - own_cos * sin)
+
+
 @leaf
-def _half_extent(parameters: np.ndarray, turn: float) -> float:
-    angle = parameters[HEADING] - turn
-    return (
-        np.exp(parameters[LOG_SIZE]) * abs(np.cos(angle)) + np.exp(parameters[LOG_SIZE + 1]) * abs(np.sin(angle))
-    ) / 2
-
-
-@kernel
-def relate(one: np.ndarray, footprints: np.ndarray, lens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By slot, whether that vehicle hides this one; and the gap to each footprint. Slot k + 1 is footprint k."""
-    nearer, gaps = np.zeros(SLOTS, np.bool_), np.empty(len(footprints))
-    for k in range(len(footprints)):
-        gaps[k], nearer[k + 1] = separation(footprints[k], one, lens[EYE], lens[EYE + 1])
-    return nearer, gaps
+def relate(
+    parameters: np.ndarray, figures: np.ndarray, lens: np.ndarray, nearer: np.ndarray, gaps_m: np.ndarray
+) -> None:
+    """Fill in one row of Relations for a vehicle that is not among the figures."""
+    own = footprint_of(parameters)
+    for k in range(len(figures)):
+        gaps_m[k], nearer[k + 1] = separation(_footprint_in(figures[k]), own, lens[EYE], lens[EYE + 1])
 
 
 @kernel
@@ -67,14 +119,39 @@ def spans(polygon: np.ndarray, height: int, width: int) -> tuple[int, np.ndarray
 
 
 @kernel
-def paint(
-    mesh: Mesh, parameters: np.ndarray, setting: Setting, slot: int, nearer: np.ndarray, cover: np.ndarray
-) -> np.ndarray:
-    """Add one vehicle and its shadows to the cover; return its outline."""
-    _, height, width = cover.shape
-    world = posed(mesh, parameters)
-    outline = trace(mesh, world, setting.lens, NO_SUN, COVER_RAYS)
-    first, columns = spans(outline, height, width)
+def paint(figures: np.ndarray, lens: np.ndarray, cover: np.ndarray) -> Relations:
+    """Add the vehicles and their shadows to the cover."""
+    count, (_, height, width) = len(figures), cover.shape
+    nearer, gaps_m, touching = (
+        np.zeros((count, SLOTS), np.bool_),
+        np.empty((count, count)),
+        np.zeros((count, count), np.bool_),
+    )
+    for k in range(count):
+        figure, gaps_m[k, k] = figures[k], np.inf
+        for j in range(k):
+            gap_m, is_nearer = separation(_footprint_in(figures[j]), _footprint_in(figure), lens[EYE], lens[EYE + 1])
+            gaps_m[k, j], gaps_m[j, k], nearer[k, j + 1], nearer[j, k + 1] = gap_m, gap_m, is_nearer, not is_nearer
+            touching[k, j] = touching[j, k] = _boxes_meet(figures, j, k) and _boxes_meet(figures, k, j)
+        first, columns = spans(figure[:SHADOW], height, width)
+        _body(first, columns, k + 1, nearer[k], cover)
+        first, columns = spans(figure[PATCH:BOX], height, width)
+        _shade(first, columns, cover[SHADE], 1, 0)
+        first, columns = spans(figure[SHADOW:PATCH], height, width)
+        _shade(first, columns, cover[SHADE], 0, 2)
+    return Relations(nearer, gaps_m, touching)
+
+
+@part
+def _boxes_meet(figures: np.ndarray, first: int, second: int) -> bool:
+    return (
+        figures[first, BOX, U] < figures[second, BOX + 1, U] + TOUCHING_PX
+        and figures[first, BOX, V] < figures[second, BOX + 1, V] + TOUCHING_PX
+    )
+
+
+@part
+def _body(first: int, columns: np.ndarray, slot: int, nearer: np.ndarray, cover: np.ndarray) -> None:
     for row in range(len(columns)):
         start, end = columns[row, 0], columns[row, 1]
         front, behind = cover[FRONT, first + row, start:end], cover[BEHIND, first + row, start:end]
@@ -85,26 +162,10 @@ def paint(
                 front[k], behind[k] = slot, front[k]
             elif not nearer[behind[k]]:
                 behind[k] = slot
-    _shade(patch(parameters, setting.lens), cover[SHADE], 1, 0)
-    _shade(trace(mesh, world, setting.lens, setting.sun, COVER_RAYS), cover[SHADE], 0, 2)
-    return outline
 
 
-@kernel
-def patch(parameters: np.ndarray, lens: np.ndarray) -> np.ndarray:
-    corners = np.empty((4, 2))
-    cos, sin = np.cos(parameters[HEADING]), np.sin(parameters[HEADING])
-    for k in range(4):
-        ahead = (np.exp(parameters[LOG_SIZE]) / 2 + PATCH_MARGIN_M) * (1 if k < 2 else -1)
-        left = (np.exp(parameters[LOG_SIZE + 1]) / 2 + PATCH_MARGIN_M) * (1 if k % 3 else -1)
-        x, y = parameters[X] + cos * ahead - sin * left, parameters[Y] + sin * ahead + cos * left
-        corners[k, U], corners[k, V] = project(lens, x, y, 0.0)
-    return corners
-
-
-@kernel
-def _shade(polygon: np.ndarray, shade: np.ndarray, flag: int, count: int) -> None:
-    first, columns = spans(polygon, shade.shape[0], shade.shape[1])
+@part
+def _shade(first: int, columns: np.ndarray, shade: np.ndarray, flag: int, count: int) -> None:
     for row in range(len(columns)):
         line = shade[first + row, columns[row, 0] : columns[row, 1]]
         for k in range(len(line)):

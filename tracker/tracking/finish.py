@@ -13,15 +13,15 @@ from tracker.shape.mesh import COARSE, FINE, Mesh
 from tracker.shape.model import ShapeModel
 from tracker.tracking.appearance import appearance
 from tracker.tracking.final_fit import FinalFit
-from tracker.tracking.identify import PEDESTRIAN, colour_name
+from tracker.tracking.identify import colour_name
 from tracker.tracking.records import Outlines, Trajectory, Vehicle
-from tracker.tracking.track import SMALL_BULK, Track
+from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 
 SURE_CLASS = 0.55
 SURE_STYLE = 0.4
 MOST_MISFIT, LEAST_AGREEMENT, GOOD_AGREEMENT = 0.115, 0.35, 0.45
 LEAST_EVIDENCE, UNEXPLAINED_PATH_M = 0.1, 6.0
-PINNED_M, WAITING_MS = 2.5, 1.0
+PINNED_M, LINGERING_S = 2.5, 7.0
 MEASURABLE = 0.04  # the root of its box's area, as a share of the picture's height
 # What the fit cannot know about itself: a real body's departures from the model.
 SIZE_ERROR = 0.026
@@ -147,8 +147,8 @@ def _measurable(
     driven_m = np.cumsum(np.abs(np.gradient(final.path.position_m(times_s) @ [1, 1j])))
     start_m, end_m = np.interp([good_s[0], good_s[-1]], times_s, driven_m)
     pinned = (driven_m >= start_m - PINNED_M) & (driven_m <= end_m + PINNED_M)
-    if np.mean([abs(moment.speed_ms) < WAITING_MS for moment in track.moments]) > 0.2:
-        pinned[:] = True  # a wait gives no new views, but is part of the speed
+    if np.gradient(times_s) @ (seen & whole & large) > LINGERING_S:
+        pinned[:] = True  # a crawl or a wait gives few views but is part of the speed, and its loose ends matter little
     for good in (seen & whole & large & pinned, seen & whole & large, seen & whole, seen):
         if good.any() and np.ptp(times_s[good]) > 0.3:
             rows = np.flatnonzero(good)

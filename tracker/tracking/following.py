@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from tracker.compiled import kernel
 from tracker.fitting.flow import body_points, ground_shift
 from tracker.fitting.frame_fit import fit_frame
 from tracker.fitting.measure import in_light
 from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS
 from tracker.fitting.paper_fit import fit_as_printed
 from tracker.fitting.view import View
-from tracker.tracking.method import Method
+from tracker.tracking.method import Method, for_size
 from tracker.tracking.motion import FITTED, SPEED, image_velocity, take_fit, take_shift
 from tracker.tracking.stage import Stage
 from tracker.tracking.support import support
@@ -23,17 +24,9 @@ REVERSING_M = 2.0
 def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapsed_s: float, method: Method) -> float:
     """Update a track that has been predicted for this frame. Return the brightness of its shadow, or 0."""
     state, covariance, lens = track.state, track.covariance, stage.setting.lens
-    driven_m = state[SPEED] * elapsed_s
-    speed_sd, heading_sd = covariance[SPEED, SPEED] ** 0.5, covariance[FITTED + HEADING, FITTED + HEADING] ** 0.5
-    reach_m = np.array([2.5 * abs(elapsed_s) * speed_sd + 0.03, 2 * abs(driven_m) * heading_sd + 0.03])
-    points = body_points(track.parameters, track.outline, view, lens)
-    shift, information, coherent = ground_shift(
-        points, view.luma, last_luma, lens, track.heading, np.array([driven_m, 0.0]), reach_m
-    )
-    if coherent > 0.5:
-        take_shift(state, covariance, elapsed_s, shift, information)
+    coherent = take_flow(state, covariance, track.outline, view, last_luma, lens, elapsed_s)
     # A standing vehicle's outline says nothing new, and a proven one's very little.
-    is_standing = coherent > 0.8 and abs(state[SPEED]) < STANDING_MS and stage.time_s - track.born_s > 1
+    is_standing = coherent > 0.8 and abs(track.speed_ms) < STANDING_MS and stage.time_s - track.born_s > 1
     rests = STANDING_RESTS if is_standing else int(track.is_proven and coherent > 0.8 and method.all_views)
     if track.rests < rests:
         track.rests, agreement, shade = track.rests + 1, track.agreement, 0.0
@@ -45,13 +38,13 @@ def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapse
             covariance[FITTED:, FITTED:].copy(),
             view,
             stage.setting,
-            in_light(method.tracking, stage.setting.sun),
+            in_light(for_size(method.tracking, track.area_px), stage.setting.sun),
             rounds,
         )
         track.rests, track.is_strained = 0, track.body.limit_size(parameters[LOG_SIZE:WEIGHTS])
         take_fit(state, covariance, parameters, fitted)
     track.flow_px_s = image_velocity(state, lens)
-    track.driven_m += state[SPEED] * elapsed_s
+    track.driven_m += track.speed_ms * elapsed_s
     track.furthest_m = max(track.furthest_m, track.driven_m)
     # Vehicles reverse for a few metres; one that goes on was taken the wrong way round.
     if elapsed_s > 0 and track.driven_m < -max(REVERSING_M, 3 * track.furthest_m):
@@ -59,6 +52,23 @@ def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapse
     is_borne_out = _weigh(track, view, track.seen, agreement, abs(elapsed_s))
     track.moments.append(track.moment(stage.time_s, max(track.seen, 0.01) * is_borne_out))
     return shade
+
+
+@kernel
+def take_flow(
+    state: np.ndarray, covariance: np.ndarray, outline: np.ndarray, view: View, last_luma: np.ndarray, lens: np.ndarray,
+    elapsed_s: float,
+) -> float:  # fmt: skip
+    """Update in place with the move of the pattern on its body; return the share of that which moved as one."""
+    heading, guess, reach_m = FITTED + HEADING, np.zeros(2), np.empty(2)
+    guess[0] = state[SPEED] * elapsed_s
+    reach_m[0] = 2.5 * abs(elapsed_s) * np.sqrt(covariance[SPEED, SPEED]) + 0.03
+    reach_m[1] = 2 * abs(guess[0]) * np.sqrt(covariance[heading, heading]) + 0.03
+    points = body_points(state[FITTED:], outline, view, lens)
+    shift, information, coherent = ground_shift(points, view.luma, last_luma, lens, state[heading], guess, reach_m)
+    if coherent > 0.5:
+        take_shift(state, covariance, elapsed_s, shift, information)
+    return coherent
 
 
 def _weigh(track: Track, view: View, seen: float, agreement: float, elapsed_s: float) -> bool:

@@ -9,13 +9,12 @@ from scipy.special import softmax
 from tracker.fitting.refit import Gaussian
 from tracker.fitting.view import FRONT
 from tracker.shape.model import Family
-from tracker.tracking.track import CloseUp
+from tracker.tracking.track import PEDESTRIAN, CloseUp
 
 STRAY = 0.2  # real bodies stray from their style more than generated ones do
 # No body is exactly of any family, and its outline misleads each of them the same way in every view. So the
 # picture counts for this share of what it would if its errors were independent.
 TEMPER = 0.08
-PEDESTRIAN = "pedestrian"
 TOP_SPEEDS_MS = {PEDESTRIAN: (0.0, 2.8), "bicycle": (2.8, 10.0), "motorcycle": (3.5, np.inf)}
 SPEED_COST = 3.0  # for each m/s outside that range
 COLOURED_CHROMA = 11.0

@@ -9,6 +9,7 @@ from filterpy.kalman import predict
 
 from tracker.compiled import kernel, leaf
 from tracker.fitting.outline import HEADING, LOG_SIZE, X, Y
+from tracker.geometry.inverse import inverse
 from tracker.geometry.lens import project
 
 SPEED, CURVATURE, FITTED = 0, 1, 2
@@ -87,34 +88,35 @@ def take_shift(
     state: np.ndarray, covariance: np.ndarray, elapsed_s: float, shift: np.ndarray, information: np.ndarray
 ) -> None:
     """Update in place with a measured move, along the heading and to its left, over the last `elapsed_s`."""
-    size, driven = len(state), state[SPEED] * elapsed_s
-    slopes = np.zeros((2, size))
-    slopes[0, SPEED] = elapsed_s
-    slopes[1, FITTED + HEADING], slopes[1, CURVATURE] = driven, -0.5 * driven * driven
-    miss = np.array([shift[0] - driven, shift[1] + 0.5 * driven * driven * state[CURVATURE]])
-    spread = slopes @ covariance
-    total = spread @ slopes.T
-    noise = np.linalg.inv(information + 1e-3 * np.eye(2))
+    size, driven, heading = len(state), state[SPEED] * elapsed_s, FITTED + HEADING
+    bend = -0.5 * driven * driven
+    spread, total = np.empty((2, size)), information.copy()
+    for k in range(size):
+        spread[0, k] = elapsed_s * covariance[SPEED, k]
+        spread[1, k] = driven * covariance[heading, k] + bend * covariance[CURVATURE, k]
+    total[0, 0], total[1, 1] = total[0, 0] + 1e-3, total[1, 1] + 1e-3
+    total = inverse(total)
     for i in range(2):
+        total[i, 0] += elapsed_s * spread[i, SPEED]
+        total[i, 1] += driven * spread[i, heading] + bend * spread[i, CURVATURE]
         total[i, i] += (FLOW_SCALE_ERROR * driven) ** 2 + 1e-4
-        for j in range(2):
-            total[i, j] += noise[i, j]
-    weight = np.linalg.inv(total)
-    pull = weight @ miss
-    trust = 1 / (1 + ((miss[0] * pull[0] + miss[1] * pull[1]) / 12) ** 2)
-    gain = weight @ spread
+    weight, along, left = inverse(total), shift[0] - driven, shift[1] - bend * state[CURVATURE]
+    pull = weight[0, 0] * along + weight[0, 1] * left, weight[1, 0] * along + weight[1, 1] * left
+    trust = 1 / (1 + ((along * pull[0] + left * pull[1]) / 12) ** 2)
     for i in range(size):
         state[i] += trust * (spread[0, i] * pull[0] + spread[1, i] * pull[1])
+        first = trust * (spread[0, i] * weight[0, 0] + spread[1, i] * weight[1, 0])
+        second = trust * (spread[0, i] * weight[0, 1] + spread[1, i] * weight[1, 1])
         for j in range(size):
-            covariance[i, j] -= trust * (spread[0, i] * gain[0, j] + spread[1, i] * gain[1, j])
+            covariance[i, j] -= first * spread[0, j] + second * spread[1, j]
 
 
 @kernel
 def take_fit(state: np.ndarray, covariance: np.ndarray, parameters: np.ndarray, fitted_covariance: np.ndarray) -> None:
     """Update in place with a fit that started from this state; speed and curvature follow by their correlation."""
     size = len(parameters)
-    regression = covariance[:FITTED, FITTED:].copy() @ np.linalg.inv(covariance[FITTED:, FITTED:].copy())
-    cross = regression @ fitted_covariance
+    regression = _product(covariance[:FITTED, FITTED:], inverse(covariance[FITTED:, FITTED:]))
+    cross = _product(regression, fitted_covariance)
     for i in range(FITTED):
         for j in range(FITTED):
             for k in range(size):
@@ -128,3 +130,13 @@ def take_fit(state: np.ndarray, covariance: np.ndarray, parameters: np.ndarray, 
             covariance[i, FITTED + k] = covariance[FITTED + k, i] = cross[i, k]
         for j in range(size):
             covariance[FITTED + k, FITTED + j] = 0.5 * (fitted_covariance[k, j] + fitted_covariance[j, k])
+
+
+@kernel
+def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    out = np.zeros((len(first), second.shape[1]))
+    for i in range(len(first)):
+        for k in range(len(second)):
+            for j in range(second.shape[1]):
+                out[i, j] += first[i, k] * second[k, j]
+    return out

@@ -1,23 +1,26 @@
 """Try a family at a place: the step that both births and changes of family are made of."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from tracker.fitting.frame_fit import fit_frame
 from tracker.fitting.measure import Care, in_light
-from tracker.fitting.outline import LOG_SIZE, NO_SUN, WEIGHTS, posed, trace
+from tracker.fitting.outline import LOG_SIZE, NO_SUN, WEIGHTS, X, Y, posed, trace
 from tracker.geometry.camera import Camera
-from tracker.geometry.lens import pixels_per_metre, project
+from tracker.geometry.lens import ground_point, pixels_per_metre, project
+from tracker.tracking.method import for_size
 from tracker.tracking.motion import FITTED
 from tracker.tracking.stage import Stage
 from tracker.tracking.support import slide, support, worth
 from tracker.tracking.track import Body
 
 CAR_AREA_M2 = 4.5  # of a car's silhouette: the unit of a trial's score
+CAR_BULK = math.log(4.5 * 1.8 * 1.55)
 EDGE_WORTH, USUAL_AGREEMENT = 1.6, 0.75
 RARITY_COST = 0.02
-FIT_ROUNDS = 4
+FIT_ROUNDS, SLIDING_RAYS = 4, 20
 
 
 class Trial(NamedTuple):
@@ -40,14 +43,13 @@ def car_area_px(lens: np.ndarray, position_m: np.ndarray) -> float:
 def settle(stage: Stage, camera: Camera, body: Body, state: np.ndarray, reaches: tuple[float, ...]) -> bool:
     """Slide the vehicle over the picture to where it is best filled, in place. False if that is off the ground."""
     lens, parameters = stage.setting.lens, state[FITTED:]
-    middle_m = np.exp(parameters[LOG_SIZE + 2]) / 2
+    view, middle_m = stage.view_for(parameters)[0], math.exp(parameters[LOG_SIZE + 2]) / 2
     for reach in reaches:
-        outline = trace(body.mesh, posed(body.mesh, parameters), lens, NO_SUN, 24)
-        shift = slide(outline, stage.view_for(parameters)[0], stage.setting.odds, reach)
-        parameters[:2] = camera.ground_from_image(
-            np.add(project(lens, parameters[0], parameters[1], middle_m), shift), middle_m
-        )
-        if not np.isfinite(parameters[0]):
+        outline = trace(body.mesh, posed(body.mesh, parameters), lens, NO_SUN, SLIDING_RAYS)
+        right, down = slide(outline, view, stage.setting.odds, reach)
+        u, v = project(lens, parameters[X], parameters[Y], middle_m)
+        parameters[X], parameters[Y] = ground_point(lens, u + right, v + down, middle_m)
+        if math.isnan(parameters[X]):
             return False
     return True
 
@@ -70,7 +72,7 @@ def try_out(
         covariance[FITTED:, FITTED:].copy(),
         view,
         stage.setting,
-        in_light(care, stage.setting.sun),
+        in_light(for_size(care, unit_px * math.exp(2 / 3 * (body.bulk - CAR_BULK))), stage.setting.sun),
         rounds,
     )
     body.limit_size(parameters[LOG_SIZE:WEIGHTS])
@@ -81,7 +83,7 @@ def try_out(
     outline = trace(body.mesh, posed(body.mesh, parameters), stage.setting.lens, NO_SUN, 32)
     area_px, _, own_px, changed_px = support(outline, view)
     edges = EDGE_WORTH * (agreement - USUAL_AGREEMENT) * min(2 * seen, 1)
-    score = (worth(outline, view, stage.setting.odds) + edges * own_px) / unit_px + RARITY_COST * np.log(
+    score = (worth(outline, view, stage.setting.odds) + edges * own_px) / unit_px + RARITY_COST * math.log(
         body.family.share
     )
     return Trial(

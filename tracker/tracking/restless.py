@@ -3,11 +3,14 @@
 import cv2
 import numpy as np
 
+from tracker.fitting.view import FRONT, SLOTS
 from tracker.foreground.background import Evidence
 from tracker.foreground.codes import SAME, UNSEEN
 from tracker.tracking.records import Vehicle
+from tracker.tracking.stage import Stage
 
 STEP_PX = 4
+DRIVEN_M = 4.0
 FEWEST_FRAMES, MEMORY_FRAMES = 30, 250  # in fewer, one passing vehicle would make its path restless
 RESTLESS_ABOVE = 0.12  # share of frames in which a place begins or ceases to differ from the background
 CLEAR_SIDES = 3.0  # whatever goes this many times its own size is no leaf
@@ -20,12 +23,16 @@ class Restless:
         self._rates: np.ndarray = np.zeros((0, 0), np.float32)
         self._frames = 0
 
-    def learn(self, evidence: Evidence) -> None:
+    def learn(self, evidence: Evidence, stage: Stage) -> None:
+        """Not under a vehicle that fits and has gone some way, or a jam would make the whole road restless."""
         code = evidence.code[::STEP_PX, ::STEP_PX]
         changed = (code != SAME) & (code != UNSEEN)
         if self._frames:
             rate = 1 / max(self._frames, FEWEST_FRAMES)
-            cv2.accumulateWeighted((changed ^ self._changed).view(np.uint8), self._rates, rate)
+            is_open = np.ones(SLOTS, np.uint8)
+            is_open[[t.slot for t in stage.tracks if t.is_proven or t.furthest_m > DRIVEN_M]] = 0
+            where = cv2.LUT(stage.cover[FRONT, ::STEP_PX, ::STEP_PX], is_open)
+            cv2.accumulateWeighted((changed ^ self._changed).view(np.uint8), self._rates, rate, where)
         else:
             self._rates = np.zeros(code.shape, np.float32)
         self._changed, self._frames = changed, min(self._frames + 1, MEMORY_FRAMES)

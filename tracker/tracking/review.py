@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from tracker.fitting.measure import Care
-from tracker.fitting.outline import LOG_SIZE
+from tracker.fitting.outline import LOG_SIZE, bounds
 from tracker.geometry.camera import Camera
 from tracker.tracking.motion import FITTED
 from tracker.tracking.placing import Trial, car_area_px, settle, try_out
 from tracker.tracking.stage import Stage
-from tracker.tracking.track import SMALL_BULK, Body, Track
+from tracker.tracking.track import SMALL_BULK, Body, Track, boxes_meet
 
 SWITCH_MARGIN = 0.05
 VEHICLE_COST = 0.1
@@ -98,5 +98,7 @@ def _is_part(other: Track, gap_m: float, trial: Trial, track: Track) -> bool:
         return False
     if gap_m < -0.4:
         return True
+    if not boxes_meet(other.box, bounds(trial.outline)):
+        return False
     mine, whole = (cv2.convexHull(outline[:, :2].astype(np.float32)) for outline in (other.outline, trial.outline))
     return cv2.intersectConvexConvex(mine, whole)[0] > 0.65 * min(cv2.contourArea(mine), other.area_px + 1)

@@ -1,16 +1,15 @@
 """One frame with its vehicles placed in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from tracker.fitting.measure import Setting
-from tracker.fitting.outline import WEIGHTS
 from tracker.fitting.view import FRONT, SHADE, SLOTS, View
 from tracker.foreground.background import Evidence
-from tracker.tracking.cover import paint, relate
+from tracker.tracking.cover import FIGURE_ROWS, paint, relate
 from tracker.tracking.track import Track
 from tracker.video.frame import Frame
 
@@ -20,12 +19,12 @@ NEWCOMER = SLOTS - 1
 
 class Stage:
     def __init__(self, evidence: Evidence, setting: Setting, tracks: Sequence[Track], claim: bool = True) -> None:
-        """With `claim`, each track is told its slot, its outline and its neighbours."""
+        """With `claim`, each track is told its slot and its neighbours."""
         self.evidence, self.setting, self.tracks = evidence, setting, list(tracks)
         self.shade = setting.shade
         self.time_s = evidence.frame.time_s
         self.cover = np.zeros((3, *evidence.code.shape), np.uint8)
-        self.footprints = np.array([track.parameters[:WEIGHTS] for track in tracks]).reshape(-1, WEIGHTS)
+        self._figures = np.array([track.drawn(setting) for track in tracks]).reshape(-1, FIGURE_ROWS, 2)
         self._planes = (
             evidence.luma,
             evidence.backdrop,
@@ -35,12 +34,15 @@ class Stage:
             self.cover,
             (0.0, 0.0),
         )
-        for slot, track in enumerate(tracks, 1):
-            nearer, gaps_m = relate(track.parameters, self.footprints, setting.lens)
-            outline = paint(track.body.mesh, track.parameters, setting, slot, nearer, self.cover)
-            if claim:
-                gaps_m[slot - 1] = np.inf
-                track.slot, track.nearer, track.gaps_m, track.outline = slot, nearer, gaps_m, outline
+        self._relations = paint(self._figures, setting.lens, self.cover)
+        if claim:
+            for slot, (track, nearer, gaps_m, _) in enumerate(zip(tracks, *self._relations, strict=True), 1):
+                track.slot, track.nearer, track.gaps_m = slot, nearer, gaps_m
+
+    def neighbours(self, within_m: float, or_touching: bool = False) -> Iterator[tuple[Track, Track]]:
+        """Each pair whose footprints are this close, both ways round."""
+        are_near = (self._relations.gaps_m < within_m) | (self._relations.touching & or_touching)
+        return ((self.tracks[k], self.tracks[j]) for k, j in np.argwhere(are_near).tolist())
 
     def covered(self) -> np.ndarray:
         """Nonzero under a vehicle or its shadows."""
@@ -51,7 +53,8 @@ class Stage:
 
     def view_for(self, parameters: np.ndarray) -> tuple[View, np.ndarray]:
         """The view of a vehicle that is not on the stage, and the gap from its footprint to each that is."""
-        nearer, gaps_m = relate(parameters, self.footprints, self.setting.lens)
+        nearer, gaps_m = np.zeros(SLOTS, np.bool_), np.empty(len(self.tracks))
+        relate(parameters, self._figures, self.setting.lens, nearer, gaps_m)
         return View(*self._planes, NEWCOMER, nearer, self.shade), gaps_m
 
     def with_tracks(self, tracks: Sequence[Track]) -> "Stage":

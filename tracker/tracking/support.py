@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf
+from tracker.compiled import kernel, part
 from tracker.fitting.outline import U, V, bounds
 from tracker.fitting.view import BLIND, FARTHER, FRONT, NEARER, SHADE, View, look
-from tracker.foreground.codes import CAST, FAINT, PATCH, ROAD, SAME
+from tracker.foreground.codes import CAST, FAINT, SAME
 from tracker.tracking.cover import spans
 
 SAMPLES_ACROSS = 20
@@ -63,34 +63,45 @@ def worth(outline: np.ndarray, view: View, odds: np.ndarray) -> float:
     return total * down * across
 
 
-@leaf
+@part
 def _rim_cost(samples: int, step_px: int) -> float:
     return -RIM_COST * max(samples - 0.7 / step_px, 0.0)
 
 
-@leaf
+@kernel
 def slide(outline: np.ndarray, view: View, odds: np.ndarray, reach: float) -> tuple[float, float]:
     """The shift of an outline, up to `reach` of its own size, that best fills it and leaves its surroundings clear."""
     left, top, right, bottom = bounds(outline)
-    centre_u, centre_v = (left + right) / 2, (top + bottom) / 2
-    wide, tall = min(right - left, view.code.shape[1]), min(bottom - top, view.code.shape[0])
+    centre_u, centre_v, (height, width) = (left + right) / 2, (top + bottom) / 2, view.code.shape
+    step_u, step_v = reach * min(right - left, width) / SLIDE_STEPS, reach * min(bottom - top, height) / SLIDE_STEPS
+    totals = np.zeros((2 * SLIDE_STEPS + 1, 2 * SLIDE_STEPS + 1))
+    for k in range(4 * len(outline)):
+        share, weight = (RING, -RING_WEIGHT) if k % 4 == 3 else (np.sqrt(k * 0.618 % 1), 1.0)
+        u = centre_u + share * (outline[k // 4, U] - centre_u) - SLIDE_STEPS * step_u + 0.5
+        v = centre_v + share * (outline[k // 4, V] - centre_v) - SLIDE_STEPS * step_v + 0.5
+        _add_odds(view, odds, u, v, step_u, step_v, weight, totals)
     best, best_u, best_v = -np.inf, 0.0, 0.0
     for i in range(-SLIDE_STEPS, SLIDE_STEPS + 1):
         for j in range(-SLIDE_STEPS, SLIDE_STEPS + 1):
-            du, dv = reach * wide * i / SLIDE_STEPS, reach * tall * j / SLIDE_STEPS
-            total = -0.02 * (i * i + j * j)
-            for k in range(4 * len(outline)):
-                share = RING if k % 4 == 3 else np.sqrt(k * 0.618 % 1)
-                u, v = (
-                    centre_u + share * (outline[k // 4, U] - centre_u),
-                    centre_v + share * (outline[k // 4, V] - centre_v),
-                )
-                code, ground = look(view, u + du, v + dv)
-                if ground < FARTHER:
-                    total += -RING_WEIGHT * odds[ground, code] if k % 4 == 3 else odds[ground, code]
+            total = totals[j + SLIDE_STEPS, i + SLIDE_STEPS] - 0.02 * (i * i + j * j)
             if total > best:
-                best, best_u, best_v = total, du, dv
+                best, best_u, best_v = total, i * step_u, j * step_v
     return best_u, best_v
+
+
+@part
+def _add_odds(
+    view: View, odds: np.ndarray, u: float, v: float, step_u: float, step_v: float, weight: float, totals: np.ndarray
+) -> None:
+    """Over a grid of places on the whole picture. One that another vehicle claims adds nothing."""
+    for j in range(2 * SLIDE_STEPS + 1):
+        if 0 <= v + j * step_v < view.code.shape[0]:
+            row = np.uintp(np.int64(v + j * step_v))
+            codes, front, shades = view.code[row], view.cover[FRONT, row], view.cover[SHADE, row]
+            for i in range(2 * SLIDE_STEPS + 1):
+                if 0 <= u + i * step_u < len(codes):
+                    k = np.uintp(np.int64(u + i * step_u))
+                    totals[j, i] += weight * (front[k] == 0) * odds[min(shades[k], np.uint8(CAST)), codes[k]]
 
 
 @kernel
@@ -98,12 +109,17 @@ def unexplained(code: np.ndarray, cover: np.ndarray, odds: np.ndarray) -> np.nda
     """At half size, 1 where the pixels look like a vehicle and none is there."""
     seeds = np.zeros((code.shape[0] // 2, code.shape[1] // 2), np.uint8)
     for row in range(seeds.shape[0]):
-        upper, lower = code[2 * row], code[2 * row + 1]
-        for column in range(seeds.shape[1]):
-            k = np.uintp(2 * column)
-            if upper[k] == SAME or cover[FRONT, 2 * row, k]:
-                continue
-            shade, beside = cover[SHADE, 2 * row, k], k + np.uintp(1)
-            table = odds[CAST if shade > 1 else PATCH if shade else ROAD]
-            seeds[row, column] = table[upper[k]] + table[upper[beside]] + table[lower[k]] + table[lower[beside]] > 2.5
+        upper, lower, front, shades = code[2 * row], code[2 * row + 1], cover[FRONT, 2 * row], cover[SHADE, 2 * row]
+        _seed_row(upper, lower, front, shades, odds, seeds[row])
     return seeds
+
+
+@part
+def _seed_row(
+    upper: np.ndarray, lower: np.ndarray, front: np.ndarray, shades: np.ndarray, odds: np.ndarray, seeds: np.ndarray
+) -> None:
+    for column in range(len(seeds)):
+        k, beside = np.uintp(2 * column), np.uintp(2 * column + 1)
+        if upper[k] != SAME and not front[k]:
+            table = odds[min(shades[k], np.uint8(CAST))]
+            seeds[column] = table[upper[k]] + table[upper[beside]] + table[lower[k]] + table[lower[beside]] > 2.5

@@ -1,20 +1,24 @@
 """One vehicle while it is in view."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS, bounds
+from tracker.fitting.measure import Setting
+from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS
 from tracker.fitting.view import View
 from tracker.shape.mesh import COARSE
 from tracker.shape.model import Family
+from tracker.tracking.cover import BOX, FOOTPRINT, TOUCHING_PX, draw
 from tracker.tracking.motion import FITTED, SPEED, predicted, usual_curvature
 from tracker.tracking.testimony import Testimony
 from tracker.video.frame import Frame
 
 SIZE_SDS = 3.5
-WALKING_MS = 4.5
+PEDESTRIAN, WALKING_MS = "pedestrian", 4.5
+TRACKED_MODES = 4  # the outline at the working size says little of the rest
 SMALL_BULK = 1.5  # two-wheelers and people are under this; cars are over
 JUMP_M, YOUTH_S = 1.3, 2.3
 PROVEN_S = 0.6
@@ -44,13 +48,13 @@ class CloseUp(NamedTuple):
 
 
 class Body:
-    """A family as it is fitted on every frame: a coarse mesh, and the modes that hold 95% of the variance."""
+    """A family as it is fitted on every frame: a coarse mesh, and its first few modes."""
 
     def __init__(self, family: Family) -> None:
-        self.family, self.mesh = family, family.mesh(COARSE, family.main_modes)
-        size = 3 + family.main_modes
+        modes = min(family.main_modes, TRACKED_MODES)
+        self.family, self.mesh, size = family, family.mesh(COARSE, modes), 3 + modes
         self.mean, self.covariance = family.mean[:size].copy(), family.covariance[:size, :size].copy()
-        self.top_speed_ms = WALKING_MS if family.classes[0] == "pedestrian" else np.inf
+        self.top_speed_ms = WALKING_MS if family.classes[0] == PEDESTRIAN else np.inf
         self.bulk = float(self.mean[:3].sum())  # the logarithm of its box's volume
         reach = SIZE_SDS * np.sqrt(np.diag(self.covariance)[:3])
         self._size_range = (self.mean[:3] - reach).tolist(), (self.mean[:3] + reach).tolist()
@@ -94,6 +98,7 @@ class Track:
     proof_px: float = 0.0  # the most of it that showed while it was proven
     attached_s: float = 0.0  # time for which it has kept close beside a larger vehicle
     doubt_s: float = 0.0  # recent time for which they have spoken against it
+    last_look: tuple[float, np.ndarray] | None = None  # the time and luma of the frame that its state is for
     rests: int = 0  # frames since its outline was last fitted
     seen: float = 1.0  # the share of its outline that could be seen then
     unseen_s: float = 0.0  # since it was last borne out
@@ -112,6 +117,8 @@ class Track:
     testimony: Testimony = field(default_factory=Testimony)
     # Set by the stage for each frame.
     outline: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    box: Sequence[float] = (0.0, 0.0, 0.0, 0.0)  # left, top, right and bottom of the outline
+    _drawing: tuple[np.ndarray, np.ndarray] | None = None
     slot: int = 0
     nearer: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     gaps_m: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -126,11 +133,11 @@ class Track:
 
     @property
     def heading(self) -> float:
-        return self.state[FITTED + HEADING]
+        return self.state.item(FITTED + HEADING)
 
     @property
     def speed_ms(self) -> float:
-        return self.state[SPEED]
+        return self.state.item(SPEED)
 
     @property
     def size_m(self) -> np.ndarray:
@@ -146,8 +153,14 @@ class Track:
         return self.proof_px > 0.7 * self.shown_px
 
     def touches(self, other: "Track") -> bool:
-        a, b = bounds(self.outline), bounds(other.outline)
-        return a[0] < b[2] + 2 and b[0] < a[2] + 2 and a[1] < b[3] + 2 and b[1] < a[3] + 2
+        return boxes_meet(self.box, other.box)
+
+    def drawn(self, setting: Setting) -> np.ndarray:
+        """Its figure (see cover.py), which is drawn again only once it has been predicted or replaced."""
+        if self._drawing is None or self._drawing[0] is not self.state:
+            self.outline, figure = draw(self.body.mesh, self.parameters, setting.lens, setting.sun)
+            self.box, self._drawing = figure[BOX:FOOTPRINT].ravel().tolist(), (self.state, figure)
+        return self._drawing[1]
 
     def predict(self, elapsed_s: float) -> None:
         self.state, self.covariance = predicted(
@@ -155,8 +168,8 @@ class Track:
         )
 
     def moment(self, time_s: float, seen: float) -> Moment:
-        x, y, heading = self.parameters[:LOG_SIZE].tolist()
-        return Moment(time_s, x, y, heading, float(self.speed_ms), seen)
+        speed_ms, _, x, y, heading = self.state[: FITTED + LOG_SIZE].tolist()
+        return Moment(time_s, x, y, heading, speed_ms, seen)
 
     def trim(self) -> bool:
         """Drop the last moments that nothing bore out; return whether enough of a path is left."""
@@ -199,3 +212,7 @@ class Track:
             for k, moment in enumerate(self.moments):
                 moved = change * np.exp(1j * moment.heading)
                 self.moments[k] = moment._replace(x=moment.x + moved.real, y=moment.y + moved.imag)
+
+
+def boxes_meet(a: Sequence[float], b: Sequence[float]) -> bool:
+    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3]) < TOUCHING_PX

@@ -74,21 +74,23 @@ class Tracker:
         self._held: list[Track] = []  # those that have ended while the picture is suspect
         self._clock, self._dusk = Clock(), Dusk()
         self._frame: Frame | None = None
+        self._offered: Frame | None = None  # the last that was not spare
         self._stage: Stage | None = None
         self._current: list[Sighting] = []
         self._shift_px, self._step_s = np.zeros(2), 0.0
 
     def update(self, frame: Frame | np.ndarray, time_s: float | None = None) -> Step:
         """Take a Frame, or an 8-bit BGR or grey picture with its time in seconds."""
-        previous, frame = self._frame, self._accept(frame, time_s)
+        previous, frame = self._offered, self._accept(frame, time_s)
+        self._offered = previous if frame.is_spare else frame
         if self._vigil.reason:
-            self._begin_again(self._vigil.recover(frame))
+            self._begin_again(None if frame.is_spare else self._vigil.recover(frame))
             return Step([], [])
         elapsed_s = frame.time_s - self._stage.time_s if self._stage else SHORT_STEP_S
-        if (
+        if frame.is_spare or (
             self._stage
             and previous
-            and (elapsed_s < self._step_s or _is_stale(frame, previous, self._stage.evidence.frame))
+            and (self._is_early(frame, previous) or _is_stale(frame, previous, self._stage.evidence.frame))
         ):
             self._clock.tick(frame.index, frame.time_s, self._shift_px)
             return Step(self._current, [])
@@ -107,10 +109,11 @@ class Tracker:
             self._improve_guess(evidence)
         if is_clear:
             self._dusk.look(evidence)
-            self._restless.learn(evidence)
         is_night = self._dusk.is_night
         self._stage, ended = self._traffic.step(without_glare(evidence) if is_night else evidence)
         covered = self._stage.covered()
+        if is_clear:
+            self._restless.learn(evidence, self._stage)
         if is_night or self._night.oldest_s < math.inf:
             self._night.step(evidence if is_night else None, frame.time_s, covered)
         self._held += ended
@@ -118,7 +121,7 @@ class Tracker:
             self._background.learn(evidence, covered, min(elapsed_s, LONGEST_STEP_S))
         for track in self._traffic.tracks:
             keep_close_up(track, self._stage, self._background, self._pictures)
-        self._current = [self._sighting(track, frame) for track in self._traffic.tracks if track.vehicle_id]
+        self._current = self._sightings(frame)
         self._step_s = SHORT_STEP_S if is_night else self._traffic.next_step_s()
         if is_clear:
             finished += self._measure(frame.time_s)
@@ -154,6 +157,11 @@ class Tracker:
                 self._background.subtract(self._frame, working_planes(self._frame), peek=True)
             )
         return foreground_mask(stage, self._frame.size)
+
+    def _is_early(self, frame: Frame, previous: Frame) -> bool:
+        """Whether the next frame is likely to come nearer the time at which a look is due."""
+        assert self._stage
+        return frame.time_s + (frame.time_s - previous.time_s) / 2 < self._stage.time_s + self._step_s
 
     @property
     def _has_traffic(self) -> bool:
@@ -212,10 +220,16 @@ class Tracker:
             self.camera = self._vigil.camera = self._vigil.view = self._guess.camera()
             self._use(self.camera)
 
-    def _sighting(self, track: Track, frame: Frame) -> Sighting:
-        outline_px = resize_pixels(track.outline[:, :2], self._background.size, frame.size) + self._shift_px
-        pose = track.position_m.copy(), track.heading, track.speed_ms
-        return Sighting(track.vehicle_id or 0, track.body.family.name, *pose, track.size_m, outline_px)
+    def _sightings(self, frame: Frame) -> list[Sighting]:
+        tracks = [track for track in self._traffic.tracks if track.vehicle_id]
+        if not tracks:
+            return []
+        outlines = np.array([track.outline for track in tracks])[..., :2]
+        outlines_px = resize_pixels(outlines, self._background.size, frame.size) + self._shift_px
+        return [
+            Sighting(t.vehicle_id or 0, t.body.family.name, t.position_m.copy(), t.heading, t.speed_ms, t.size_m, px)
+            for t, px in zip(tracks, outlines_px, strict=True)
+        ]
 
     def _measure(self, time_s: float) -> list[Vehicle]:
         vehicles, view, ended, self._held = [], self._vigil.view, self._held, []
@@ -227,13 +241,13 @@ class Tracker:
                 continue
             if self._on_fit and view is self.camera:
                 self._on_fit(track, final)
-            frames = self._clock.between(track.moments[0].time_s, track.moments[-1].time_s + 0.9 * LONG_STEP_S)
+            frames = self._clock.between(track.moments[0].time_s, track.moments[-1].time_s + 0.75 * LONG_STEP_S)
             vehicle = describe(track, final, self.model, view, self._background.size, frames)
             vehicle = self._witness.amend(vehicle, track) if self._witness else vehicle
             # By night, what no shape explains is a play of light, or a vehicle that its lamps tell better.
             if vehicle.unexplained and self._dusk.is_night:
                 continue
-            if track.is_proven or not self._restless.explains(vehicle, view.image_size):
+            if track.is_proven or track.testimony.verdict or not self._restless.explains(vehicle, view.image_size):
                 vehicles.append(self._vigil.in_scene(vehicle))
         vehicles = self._night.sift(vehicles, time_s)
         self._clock.forget_before(min(self._traffic.oldest_s, self._night.oldest_s, time_s))

@@ -7,7 +7,6 @@ from copy import copy
 
 import numpy as np
 
-from tracker.fitting.outline import bounds
 from tracker.foreground.background import Background, Evidence
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
@@ -24,15 +23,16 @@ from tracker.tracking.track import SMALL_BULK, Track
 from tracker.tracking.witness import Witness
 
 FLOW_FRAMES = 4
-EXPLAIN_EVERY_S = 0.115
+EXPLAIN_EVERY_S = 0.099
 # Frames that come faster than this add little; the shorter step is for vehicles that cross their own size quickly.
-SHORT_STEP_S, LONG_STEP_S = 0.06, 0.115
+SHORT_STEP_S, LONG_STEP_S = 0.07, 0.135
 QUICK_SIZES_PER_S = 2.5
 REVERSING_MS = 5.0
 CONFIRM_S, CONFIRM_M = 0.25, 1.5
 DOUBT_LIMIT_S = 0.5
 HIDDEN_LIMIT_S = 4.0  # for a moving vehicle; one that stands may be hidden far longer
 STANDING_LIMIT_S = 180.0  # for something that has never moved, and may be no vehicle
+DOZING_S, DOZING_PX, DOZING_AGE_S = 0.42, 2.0, 0.8
 OVERLAP_M, ATTACHED_M = 0.6, 3.0
 
 
@@ -72,22 +72,17 @@ class Traffic:
         """The frame with every vehicle fitted, and the vehicles that have gone."""
         time_s, setting = evidence.frame.time_s, self.sun.setting(self.lens)
         elapsed_s = time_s - self._earlier[-1].frame.time_s if self._earlier else 0.0
-        for track in self.tracks:
-            track.predict(elapsed_s)
+        awake = {track: track.last_look for track in self.tracks if track.last_look and not _may_doze(track, time_s)}
+        for track, (looked_s, _) in awake.items():
+            track.predict(time_s - looked_s)
         stage = Stage(evidence, setting, self.tracks)
         self._ground.hide_occluded(stage)
         if self._witness:
             self._witness.before_fit(stage)
-        for track in self.tracks:
-            shade = follow(track, stage, stage.view_of(track), self._earlier[-1].luma, elapsed_s, self._method)
-            self.sun.take_shade(shade, track.shown_px)
-            is_settled = min(track.credit_s, time_s - track.born_s) > CONFIRM_S
-            if not track.is_traced and is_settled and (abs(track.driven_m) > CONFIRM_M or track.testimony.verdict):
-                self._past.extend(track)
-                track.vehicle_id = track.vehicle_id or next(self._ids)
-        for track in self.tracks:
-            if (not track.is_proven or track.body.bulk < SMALL_BULK) and _is_attached(track, stage):
-                track.attached_s += elapsed_s
+        for track, (looked_s, luma) in awake.items():
+            self._follow(track, stage, luma, time_s - looked_s)
+        for track in {track for track, other in stage.neighbours(ATTACHED_M, True) if _is_attached(track, other)}:
+            track.attached_s += elapsed_s
         gone = self._end_tracks(stage) + self._past.given_up(time_s)
         if self._earlier and time_s - self._explained_s >= EXPLAIN_EVERY_S:
             if len(self.tracks) < len(stage.tracks):
@@ -96,6 +91,8 @@ class Traffic:
                 stage = self._witness.revise(stage, self._earlier, self._ground)
             stage = self._roster.revise(stage, self._earlier)
             self.tracks, self._explained_s = list(stage.tracks), time_s
+            for track in self.tracks:
+                track.last_look = track.last_look or (time_s, evidence.luma)
             self._learn_from(stage)
         elif not self._earlier:
             self._past.remember(stage)
@@ -107,7 +104,7 @@ class Traffic:
         """A frame with the vehicles where they are expected, and nothing learned from it."""
         expected = [copy(track) for track in self.tracks]
         for track in expected:
-            track.predict(evidence.frame.time_s - self._earlier[-1].frame.time_s)
+            track.predict(evidence.frame.time_s - track.moments[-1].time_s)
         return Stage(evidence, self.sun.setting(self.lens), expected)
 
     def clear(self) -> list[Track]:
@@ -117,20 +114,31 @@ class Traffic:
         self._earlier.clear()
         return gone
 
+    def _follow(self, track: Track, stage: Stage, last_luma: np.ndarray, elapsed_s: float) -> None:
+        shade = follow(track, stage, stage.view_of(track), last_luma, elapsed_s, self._method)
+        track.last_look = stage.time_s, stage.evidence.luma
+        self.sun.take_shade(shade, track.shown_px)
+        is_settled = min(track.credit_s, stage.time_s - track.born_s) > CONFIRM_S
+        if not track.is_traced and is_settled and (abs(track.driven_m) > CONFIRM_M or track.testimony.verdict):
+            self._past.extend(track)
+            track.vehicle_id = track.vehicle_id or next(self._ids)
+
     def _end_tracks(self, stage: Stage) -> list[Track]:
         gone: list[Track] = []
+        # Two never stand on the same ground: the less proven one goes.
+        ousted = {track for track, other in stage.neighbours(-OVERLAP_M) if _standing(other) > _standing(track)}
         for track in stage.tracks:
-            has_left = self._has_left(track)
-            if has_left or _has_failed(track, stage):
+            has_left = track.moments[-1].time_s == stage.time_s and self._has_left(track)
+            if has_left or track in ousted or _has_failed(track, stage):
                 self.tracks.remove(track)
                 if track.vehicle_id and track.trim():
-                    left, top, right, bottom = bounds(track.outline)
+                    left, top, right, bottom = track.box
                     is_leaving = track.area_px < 0.25 * (right - left) * (bottom - top)
                     (gone if has_left or is_leaving else self._past.lost).append(track)
         return gone
 
     def _has_left(self, track: Track) -> bool:
-        if not math.isfinite(track.state.sum()) or track.area_px < 10:
+        if not math.isfinite(sum(track.state.tolist())) or track.area_px < 10:
             return True
         # Far off, an oncoming vehicle can carry away the track of one that is leaving.
         if track.speed_ms < -REVERSING_MS and track.furthest_m > 20:
@@ -138,12 +146,13 @@ class Traffic:
                 track.moments.pop()
             track.close_ups = [close_up for close_up in track.close_ups if close_up.time_s <= track.moments[-1].time_s]
             return True
-        return max(track.area_px, car_area_px(self.lens, track.position_m)) < 0.7 * self._roster.smallest_px
+        least_px = 0.7 * self._roster.smallest_px
+        return track.area_px < least_px and car_area_px(self.lens, track.position_m) < least_px
 
     def _learn_from(self, stage: Stage) -> None:
         self._past.remember(stage)
         self._lessons += 1
-        if self._lessons % 2:
+        if self._lessons % 3 == 1:
             self._ground.learn(stage)
         least_px = 3 * self._roster.smallest_px
         clear = [
@@ -151,7 +160,7 @@ class Traffic:
             for t in self.tracks
             if t.shown_px > max(0.8 * t.area_px, least_px) and t.filled > 0.6 and t.vehicle_id and t.size_m[1] > 1.3
         ]
-        if clear and (self._lessons < 40 or self._lessons % 3 == 0):
+        if clear and (self._lessons < 40 or self._lessons % 4 == 0):
             track = clear[self._lessons % len(clear)]
             if self.sun.vote(track.parameters, stage.view_of(track), self.lens):
                 self.sun.sharpen(track, stage.view_of(track), self.lens, TRACKING)
@@ -163,21 +172,22 @@ def _has_failed(track: Track, stage: Stage) -> bool:
         track.doubt_s > min(DOUBT_LIMIT_S, 0.1 + track.credit_s)
         or track.unseen_s > hidden_limit_s
         or (not track.vehicle_id and stage.time_s - track.born_s > STANDING_LIMIT_S)
-        # Two never stand on the same ground: the less proven one goes.
-        or any(
-            gap_m < -OVERLAP_M and _standing(other) > _standing(track)
-            for other, gap_m in zip(stage.tracks, track.gaps_m.tolist(), strict=True)
-        )
     )
 
 
-def _is_attached(track: Track, stage: Stage) -> bool:
+def _may_doze(track: Track, time_s: float) -> bool:
+    """Whether a settled vehicle has moved too little in the picture since its last look to be worth another."""
+    since_s = time_s - track.moments[-1].time_s
+    is_settled = track.credit_s > DOZING_AGE_S and not track.doubt_s and len(track.moments) > 4
+    return is_settled and since_s < DOZING_S and abs(track.flow_px_s) * since_s < DOZING_PX
+
+
+def _is_attached(track: Track, other: Track) -> bool:
     """Whether it moves as one with a larger vehicle beside it, as a piece of that one or of its shadow would."""
-    return any(
+    return (
         other.area_px > 1.5 * track.area_px
+        and (not track.is_proven or track.body.bulk < SMALL_BULK)
         and abs(other.flow_px_s - track.flow_px_s) < 0.4 * abs(other.flow_px_s) + 1
-        and (gap_m < ATTACHED_M or other.touches(track))
-        for other, gap_m in zip(stage.tracks, track.gaps_m.tolist(), strict=True)
     )
 
 

@@ -1,6 +1,8 @@
 """Packets in, pictures out, with those that damage has touched marked as lost."""
 
+import math
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -14,6 +16,7 @@ MAX_THREADS = 4  # each holds pictures of its own, and more would outrun the tra
 MAX_REORDER = 16  # pictures that may be shown before one stored ahead of them
 MAX_PENDING = 8 * MAX_REORDER
 MAX_REORDER_S = 1.0
+SPARE_SPAN_S = 0.14  # a picture is spare if two that are stored before it are shown this close, one on each side
 
 Image = TypeVar("Image")
 
@@ -22,6 +25,7 @@ Image = TypeVar("Image")
 class Picture(Generic[Image]):
     image: Image | None  # None where damage lost or smeared it
     stamp_s: float
+    is_spare: bool = False  # see Frame
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class _Sent:
     stamp_s: float
     unstamped_step_s: float
     skippable: bool
+    is_spare: bool
 
 
 def fastest_threads() -> int:
@@ -62,8 +67,11 @@ class Decoder:
     So each picture is held until all that were stored before it have come out, and is judged then.
     """
 
-    def __init__(self, file: Packets, threads: int) -> None:
-        self._codec = file.codec
+    def __init__(self, file: Packets, threads: int, skip_spare: bool = False) -> None:
+        """With `skip_spare`, a spare picture is not decoded, and repeats the one before it."""
+        self._codec, self._skip_spare = file.codec, skip_spare
+        self._anchors_s: deque[float] = deque(maxlen=MAX_REORDER)  # of the latest pictures that are not spare
+        self._skipped: dict[int, _Sent] = {}
         self._always_sort = file.stamps_in_stored_order
         # Never slice threads: they switch off the H.264 decoder's search for damage.
         self._codec.thread_type, self._codec.thread_count = "FRAME", threads
@@ -81,9 +89,21 @@ class Decoder:
 
     def decode(self, packets: Iterable[StampedPacket]) -> Iterator[Picture[av.VideoFrame]]:
         """Pictures in the order shown. Afterwards the decoder can start again from any keyframe."""
+        last = None
+        for picture in self._decoded(packets):
+            due = sorted(
+                (sent.stamp_s, sent.number) for sent in self._skipped.values() if sent.stamp_s < picture.stamp_s
+            )
+            for stamp_s, number in due:
+                del self._skipped[number]
+                yield Picture(last if picture.image else None, stamp_s, True)
+            last = picture.image
+            yield picture
+
+    def _decoded(self, packets: Iterable[StampedPacket]) -> Iterator[Picture[av.VideoFrame]]:
         for packet in packets:
             self._register(packet)
-            self._codec.skip_frame = "NONREF" if packet.skippable else "DEFAULT"
+            self._codec.skip_frame = "NONREF" if packet.skippable or self._number in self._skipped else "DEFAULT"
             try:
                 images = self._codec.decode(packet.data)
             except av.FFmpegError:
@@ -99,11 +119,27 @@ class Decoder:
         if packet.data.is_keyframe:
             self._key_number = self._number
         packet.data.pts = self._number  # comes back on the picture, and tells which packet that came from
-        sent = _Sent(self._number, self._key_number, packet.stamp_s, packet.unstamped_step_s, packet.skippable)
+        sent = _Sent(
+            self._number,
+            self._key_number,
+            packet.stamp_s,
+            packet.unstamped_step_s,
+            packet.skippable,
+            self._is_spare(packet),
+        )
+        if not sent.is_spare:
+            self._anchors_s.append(sent.stamp_s)
         if not packet.data.is_discard:
-            self._pending[sent.number] = sent
+            (self._skipped if sent.is_spare and self._skip_spare else self._pending)[sent.number] = sent
         if packet.damaged:
             self._mark_damaged(sent)
+
+    def _is_spare(self, packet: StampedPacket) -> bool:
+        if self._interlaced or self._always_sort or packet.unstamped_step_s or packet.data.is_keyframe:
+            return False
+        before_s = max((at_s for at_s in self._anchors_s if at_s <= packet.stamp_s), default=-math.inf)
+        after_s = min((at_s for at_s in self._anchors_s if at_s >= packet.stamp_s), default=math.inf)
+        return 0 < after_s - before_s < SPARE_SPAN_S
 
     def _drain(self) -> Iterator[Picture[av.VideoFrame]]:
         try:
@@ -121,6 +157,8 @@ class Decoder:
 
     def _receive(self, images: list[av.VideoFrame]) -> Iterator[Picture[av.VideoFrame]]:
         for image in images:
+            if image.pts in self._skipped and image.is_corrupt:  # others build on it after all
+                self._mark_damaged(self._skipped[image.pts])
             if image.pts not in self._pending:
                 continue
             oldest = next(iter(self._pending))
@@ -145,7 +183,7 @@ class Decoder:
             # Pictures that are stored after a keyframe but shown before it still build on the old ones.
             self._smeared = self._is_spoiled(sent) or (self._smeared and sent.number != sent.key_number)
             if sent.key_number >= 0 or not self._smeared:
-                yield Picture(None if self._smeared else image, stamp_s)
+                yield Picture(None if self._smeared else image, stamp_s, sent.is_spare)
         yield from (Picture(None, sent.stamp_s) for sent in lost)
 
     def _stamps_s(self, shown: list[_Sent]) -> list[float]:

@@ -39,11 +39,11 @@ class FileSource:
             self.step_s = step_s
             self.duration_s: float | None = step_s * _frame_count(file, [size for _, size in sample], own_step_s)
 
-    def pictures(self, from_s: float = 0.0) -> Generator[Picture[Frame], None, None]:
+    def pictures(self, from_s: float = 0.0, skip_spare: bool = False) -> Generator[Picture[Frame], None, None]:
         """With `from_s`, they begin at a keyframe no later, and their stamps begin at its time in the recording."""
         with self._open() as file:
             packets = self._packets_from(file, from_s) if from_s > 0 else file.packets()
-            yield from self.layout.frames(Decoder(file, safe_threads(file)).decode(packets))
+            yield from self.layout.frames(Decoder(file, safe_threads(file), skip_spare).decode(packets))
             self.missing_end_s = file.missing_end_s(self.step_s)
 
     def glimpses(self, schedule: Schedule, keyframes_only: bool) -> Generator[Picture[Frame], None, None]:

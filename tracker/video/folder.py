@@ -53,7 +53,7 @@ class FolderSource:
         self.duration_s: float | None = self._stamps_s[-1] + self.step_s
         self.missing_end_s: float | None = None
 
-    def pictures(self, from_s: float = 0.0) -> Generator[Picture[Frame], None, None]:
+    def pictures(self, from_s: float = 0.0, skip_spare: bool = False) -> Generator[Picture[Frame], None, None]:
         first = max(bisect_right(self._stamps_s, from_s) - 1, 0)
         yield from self.layout.frames(map(Picture, map(_read, self._files[first:]), self._stamps_s[first:]))
 

@@ -57,12 +57,12 @@ class Excerpt(Recording):
         self.duration_s = max(parts[-1].end_s - from_s, self.step_s)
         self.gaps = []
 
-    def frames(self, from_s: float = 0.0) -> Generator[Frame, None, None]:
+    def frames(self, from_s: float = 0.0, skip_spare: bool = False) -> Generator[Frame, None, None]:
         self.gaps.clear()
         index = 0
         for part, start_s in self._from(from_s):
             recording, zero_s = self._open(part.clip.path), part.clip.zero_s
-            with closing(recording.frames(start_s - zero_s)) as frames:
+            with closing(recording.frames(start_s - zero_s, skip_spare)) as frames:
                 for frame in frames:
                     self._take_gaps(recording, part, start_s)
                     time_s = zero_s + frame.time_s
@@ -70,7 +70,7 @@ class Excerpt(Recording):
                         break
                     if time_s >= start_s - CUT_SLACK_S:
                         self.part = part
-                        yield replace(frame, index=index, time_s=round(time_s - self._from_s, 9))
+                        yield frame.at(index, round(time_s - self._from_s, 9))
                         index += 1
             self._take_gaps(recording, part, start_s)
 

@@ -19,10 +19,16 @@ class Frame:
     u: np.ndarray
     v: np.ndarray
     full_range: bool = False  # whether black is 0 rather than 16
+    is_spare: bool = False  # it lies between close neighbours and nothing is decoded from it, so it is not looked at
 
     @property
     def size(self) -> tuple[int, int]:
         return self.y.shape[1], self.y.shape[0]
+
+    def at(self, index: int, time_s: float, is_spare: bool | None = None) -> "Frame":
+        """The same picture at another place in time."""
+        is_spare = self.is_spare if is_spare is None else is_spare
+        return Frame(index, time_s, self.y, self.u, self.v, self.full_range, is_spare)
 
     @classmethod
     def from_bgr(cls, image: np.ndarray, time_s: float, index: int = 0) -> Self:

@@ -32,9 +32,11 @@ class Layout:
 
     def frames(self, pictures: Iterable[Picture[av.VideoFrame]]) -> Iterator[Picture[Frame]]:
         """Their index and time are left at 0."""
-        reformatter = VideoReformatter()
+        reformatter, image, frame = VideoReformatter(), None, None
         for picture in _progressive(pictures):
-            yield Picture(self._frame(picture.image, reformatter) if picture.image else None, picture.stamp_s)
+            if picture.image is not image:
+                image, frame = picture.image, picture.image and self._frame(picture.image, reformatter)
+            yield Picture(frame, picture.stamp_s, picture.is_spare)
 
     def _frame(self, image: av.VideoFrame, reformatter: VideoReformatter) -> Frame:
         turn = _turn_of(image) or self._turn

@@ -37,14 +37,15 @@ class Recording:
         self.step_s = self._source.step_s  # the usual time between frames
         self.gaps: list[Gap] = []
 
-    def frames(self, from_s: float = 0.0) -> Generator[Frame, None, None]:
+    def frames(self, from_s: float = 0.0, skip_spare: bool = False) -> Generator[Frame, None, None]:
         """Every sound frame. `gaps` is emptied, and gains each gap before the frame after it is yielded.
 
         With `from_s` they begin there or somewhat earlier, with the times of a full pass and an index from 0.
+        With `skip_spare`, a spare frame is not decoded, and repeats the picture before it.
         """
         self.gaps.clear()
         timeline = Timeline(self.step_s, self.gaps, from_zero=from_s <= 0)
-        with closing(prefetched(self._source.pictures(from_s), FRAMES_AHEAD)) as pictures:
+        with closing(prefetched(self._source.pictures(from_s, skip_spare), FRAMES_AHEAD)) as pictures:
             yield from timeline.frames(pictures)
         timeline.finish(self._source.missing_end_s)
 

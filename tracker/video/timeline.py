@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import median
 
 from tracker.video.continuity import motion_continues
@@ -55,7 +55,7 @@ class Timeline:
                 self._lost_count += 1
                 continue
             time_s = self._time_s(picture.image, picture.stamp_s)
-            self._recent.append(replace(picture.image, index=index, time_s=time_s))
+            self._recent.append(picture.image.at(index, time_s, picture.is_spare))
             self._lost_count = 0
             index += 1
             yield self._recent[-1]
@@ -114,7 +114,7 @@ def _without_stray_stamps(pictures: Iterable[Picture[Frame]]) -> Iterator[Pictur
             if before is not None and before.image and held.image and after.image:
                 in_order = before.stamp_s < held.stamp_s <= after.stamp_s
                 if before.stamp_s < after.stamp_s and not in_order:
-                    held = Picture(held.image, (before.stamp_s + after.stamp_s) / 2)
+                    held = Picture(held.image, (before.stamp_s + after.stamp_s) / 2, held.is_spare)
             yield held
         before, held = held, after
     if held is not None:
