@@ -13,10 +13,11 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from tracker.calibrate.driving import driving_terms, trust_in
-from tracker.calibrate.mount import LOG_HEIGHT, MOUNT, mount_of, mounted
+from tracker.calibrate.mount import LOG_HEIGHT, MOUNT, NUDGE, mount_of, mounted
 from tracker.calibrate.specimens import Specimen, carried
+from tracker.calibrate.twins import twin_terms
 from tracker.fitting.measure import Care, Setting, measure
-from tracker.fitting.outline import NORMAL, POSE, SUN_PARAMETERS, WORLD, posed, trace
+from tracker.fitting.outline import HEADING, NORMAL, POSE, SUN_PARAMETERS, WORLD, posed, trace
 from tracker.fitting.refit import INDEPENDENT_VIEWS, Gaussian
 from tracker.fitting.search import MOVE, SEEN, STRENGTH, VARIANCE
 from tracker.fitting.solver import Terms, solve
@@ -41,7 +42,6 @@ ODD_SIZE_FREEDOM = 5.0
 LARGEST_STEP = np.array([0.25, 0.12, 0.06, 0.12, 0.4])
 HELD = 1e12  # the information on what a vehicle alone may not change
 POSE_DAMPING = np.array([1.5, 1.5, 0.15]) ** -2.0
-NUDGE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def refine(bundle: Bundle, settings: Mapping[int, Setting], care: Care, doubt_m:
     for specimen in bundle.specimens:
         row = list(settings).index(specimen.sitting)
         setting = settings[specimen.sitting]._replace(lens=lens, sun=bundle.suns[row])
-        part = _condense(specimen, *_outline_terms(specimen, cameras, setting, care, doubt_m), bundle.fleet, leniency)
+        outlines = _outline_terms(specimen, cameras, setting, care, doubt_m)
+        part = _condense(specimen, *outlines, cameras, bundle.fleet, leniency)
         places = np.r_[: _SUN.start, np.r_[_SUN] + SUN_PARAMETERS * row]
         normal[np.ix_(places, places)] += part.normal
         gradient[places] += part.gradient
@@ -140,7 +141,9 @@ def _outline_terms(
     return Terms(np.dstack([slopes, np.nan_to_num(by_camera)]), edges[..., MOVE].copy(), variances, shares), agreement
 
 
-def _condense(specimen: Specimen, terms: Terms, agreement: float, fleet: np.ndarray, leniency: float) -> _Condensed:
+def _condense(
+    specimen: Specimen, terms: Terms, agreement: float, cameras: list[Camera], fleet: np.ndarray, leniency: float
+) -> _Condensed:
     count, modes = len(specimen.views), len(specimen.shape)
     poses, own = POSE * count, POSE * count + modes
     shape = slice(poses, own)
@@ -168,6 +171,12 @@ def _condense(specimen: Specimen, terms: Terms, agreement: float, fleet: np.ndar
     weighted = slopes.T * trust_in(misses, leniency)
     normal[:poses, :poses] += weighted @ slopes + np.diag(np.tile(POSE_DAMPING * 1e-3, count))
     gradient[:poses] -= weighted @ misses
+
+    if len(specimen.twins.views):
+        places = np.r_[HEADING:poses:POSE, own : own + LOG_HEIGHT]
+        information, pull = twin_terms(specimen.twins, cameras, specimen.poses[:, HEADING])
+        normal[np.ix_(places, places)] += information
+        gradient[places] += pull
 
     slopes = np.hstack([np.eye(modes), by_shared])
     normal[poses:, poses:] += slopes.T @ stiffness @ slopes

@@ -23,6 +23,7 @@ MOST_SPECIMENS, FEWEST_SPECIMENS = 32, 3
 # Each round's doubt about the outlines in metres, and its leniency toward driving that is not straight and steady.
 ROUNDS = ((0.3, 10), (0.3, 6), (0.2, 4), (0.2, 3), (0.15, 2), (0.15, 1.5), (0.1, 1), (0.1, 1), (0.06, 1), (0.06, 1))
 SIZE_DOUBTS = {2: 0.15, 4: 0.08, 6: 0.03}  # by the round before which families are chosen again
+TWIN_ROUND = 5  # before which mirrored marks are looked for
 MOST_TURN, TIGHTEST_RADIUS_M = 0.05, 500.0  # of a way that counts as straight
 STRAIGHT_SHARE = 0.35  # of the ways, on a road that does
 LEAST_AGREEMENT = 0.55
@@ -69,6 +70,8 @@ class TrafficCalibrator:
         for number, (doubt_m, leniency) in enumerate(ROUNDS):
             if number in SIZE_DOUBTS:
                 bundle = replace(bundle, specimens=reconsidered(bundle.specimens, self._model, SIZE_DOUBTS[number]))
+            if number == TWIN_ROUND:
+                bundle = replace(bundle, specimens=[each.with_twins() for each in bundle.specimens])
             bundle = refine(bundle, self._settings, method_named("full").measuring, doubt_m, leniency)
         camera = bundle.camera.resized(self.camera.image_size)
         if not bundle.specimens or why_impossible(camera):

@@ -8,6 +8,7 @@ from tracker.geometry.camera import Camera
 
 LOG_FOCAL, TILT, ROLL, K1, LOG_HEIGHT = range(5)  # the focal length is in picture widths, the angles in radians
 MOUNT = 5
+NUDGE = 1e-5  # of each, for slopes
 
 
 def mount_of(camera: Camera) -> np.ndarray:

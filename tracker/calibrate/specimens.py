@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import logsumexp
 
+from tracker.calibrate.twins import NO_TWINS, Twins, find_twins
 from tracker.fitting.outline import HEADING
 from tracker.fitting.view import View
 from tracker.geometry.camera import Camera
@@ -38,6 +39,7 @@ class Specimen:
     is_well_fitted: bool
     sitting: int  # specimens of one sitting share a sun
     worth: float  # higher for one that was large, unhidden, well fitted and seen over a long way
+    twins: Twins = NO_TWINS
 
     def seen_by(self, camera: Camera) -> Self:
         """The pose and size that keep about the same outlines in another camera."""
@@ -45,6 +47,9 @@ class Specimen:
         poses, stretches = carried(self.poses, self.camera, camera, height_m / 2)
         shape[:3] += np.median(np.log(stretches), axis=0)
         return replace(self, camera=camera, shape=shape, poses=poses)
+
+    def with_twins(self) -> Self:
+        return replace(self, twins=find_twins(self.camera, self.family, self.shape, self.poses, self.views))
 
 
 def reconsidered(specimens: Sequence[Specimen], model: ShapeModel, doubt: float) -> list[Specimen]:

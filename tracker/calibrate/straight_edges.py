@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.calibrate.mount import LOG_HEIGHT, MOUNT, mounted
+from tracker.calibrate.mount import LOG_HEIGHT, MOUNT, NUDGE, mounted
 from tracker.fitting.refit import Gaussian
 from tracker.geometry.camera import Camera, resize_pixels
 
@@ -24,9 +24,9 @@ SHARES = np.array([0.3, 0.15, 0.15])  # of edges that run along, across and upri
 WIDENINGS = np.radians([1.0, 0.7, 0.5, 0.3, 0.2, 0.1, 0.0, 0.0])
 STARTS_SDS = (0.0, -1.5, 1.5)
 INDEPENDENT_EDGES = 60.0
+SUPPORTING_EDGES = (1.2, 3.0)  # for a direction to count at all, and in full: one stray edge always fits some camera
 SAME_BEARING = np.radians(2.0)
 CONTRADICTS_SDS = 4.5  # edges that move the camera further are not what they were taken for
-NUDGE = 1e-6
 
 
 class Edges(NamedTuple):
@@ -90,7 +90,9 @@ class _Problem:
             spread = 1 + misses**2 / (3 * variances)  # Student's, with three degrees of freedom
             odds = self._shares * 2 / (np.pi * np.sqrt(3 * variances) * spread**2) / clutter
             totals = odds.sum(1) + 1 - self._shares.sum()
-            weights = self._worth * odds / totals[:, None] * 4 / (3 * variances * spread)
+            chances = odds / totals[:, None]
+            support = np.interp(chances.sum(0), SUPPORTING_EDGES, [0.0, 1.0])
+            weights = self._worth * support * chances * 4 / (3 * variances * spread)
             normal = self._information + np.einsum("ea,eai,eaj->ij", weights, slopes, slopes, optimize=True)
             way = self._mean - values
             score = self._worth * np.log(totals).sum() - way @ self._information @ way / 2
@@ -106,12 +108,26 @@ class _Problem:
         bearing = _bearing(camera, self._ways_px) + turn
         across = bearing + np.pi / 2 + slant
         axes = np.array([[np.cos(bearing), np.sin(bearing), 0], [np.cos(across), np.sin(across), 0], [*lean, 1]])
-        rays = _unit(camera.rays(self._edges.ends))
-        normals, sights = _unit(np.cross(rays[:, 0], rays[:, 1])), _unit(rays.sum(1))
-        misses = np.arctan((normals @ axes.T) / (np.cross(normals, sights) @ axes.T + 1e-12))
+        normals, sights = _planes(camera, self._edges.ends)
+        misses = _slants(normals, sights, axes)
         # Marks that lie any way on the ground all look nearly level from afar.
         crowding = (normals[:, :2] ** 2).sum(1) / (np.abs(sights[:, 2]) + 1e-3)
         return misses, np.maximum(1.0, 0.5 / (crowding + 1e-3))[:, None] / np.pi
+
+
+def slants(camera: Camera, ends_px: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The angle at which each segment (n, 2, 2) is seen to miss each of its world directions (n, k, 3)."""
+    return _slants(*_planes(camera, ends_px), axes)
+
+
+def _planes(camera: Camera, ends_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The normal of the plane through the lens and each segment, and the way to the segment's middle."""
+    rays = _unit(camera.rays(ends_px))
+    return _unit(np.cross(rays[:, 0], rays[:, 1])), _unit(rays.sum(1))
+
+
+def _slants(normals: np.ndarray, sights: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    return np.arctan((axes @ normals[..., None]) / (axes @ np.cross(normals, sights)[..., None] + 1e-12))[..., 0]
 
 
 def _bearings(camera: Camera, ways_px: np.ndarray) -> np.ndarray:
