@@ -71,6 +71,6 @@ def run_unpaced(out, frames, scene=SCENE, on_frame=lambda number: None, pictures
     with ExitStack() as patches:
         patches.enter_context(patch("tracker.pipeline.live_loop.Stream", Unpaced))
         if not pictures_of:
-            patches.enter_context(patch("tracker.pipeline.lookout.Tracker", MadeUpTraffic))
+            patches.enter_context(patch("tracker.pipeline.relay.Tracker", MadeUpTraffic))
             patches.enter_context(patch("tracker.pipeline.run.warm_up"))
         return tracker.run_live(URL, scene, out, stop=stop, **options)

@@ -64,5 +64,6 @@ def _enter(stretch: Stretch, advances: Iterator[Advance], setup: Setup, ledger: 
     camera = setup.scene.camera
     for advance in advances:
         ledger.enter(advance)
-        camera = advance.camera or camera
+        if advance.camera and not advance.camera.moved:
+            camera = advance.camera
     return replace(setup, scene=replace(setup.scene, camera=camera))

@@ -12,6 +12,7 @@ from tracker.calibrate.scene import Scene
 from tracker.errors import InputError
 from tracker.geometry.camera import Camera
 from tracker.pipeline.drift import drifted, in_scene_pixels, measure_drift, unmatched_still
+from tracker.pipeline.new_view import Detour
 from tracker.pipeline.stretches import Stretch
 from tracker.pipeline.survey import prepare_tracker
 from tracker.tracking.records import Step, Vehicle
@@ -50,6 +51,7 @@ class Advance:
     vehicles: list[Vehicle]
     gaps: list[Gap]
     camera: Camera | None
+    camera_from_s: float
     part: int  # the number of the part that its latest frame came from
     run_in_frames: int
     frames: int  # its own so far, without run-in and run-out
@@ -75,6 +77,7 @@ class Follower:
             self._excerpt, drifted(scene, self._drift_px), scene_picture=still, **setup.options
         )
         self._camera, self._on_frame = scene.camera, setup.on_frame
+        self._detour = Detour(scene, setup.options)
         self._part = next(part.number for part in stretch.parts if part.limit_s > stretch.start_s)
         self._run_in_frames = self._frames = 0
         self._read_to_s = self._reach_s = self._reported_s = stretch.start_s
@@ -110,16 +113,18 @@ class Follower:
                         is_end = False
                         break
         except InputError:
-            self._keep(self._tracker.finish())
+            self._end_tracks()
             yield self._advance()
             raise
         self._take_gaps()
-        self._keep(self._tracker.finish())
+        self._end_tracks()
         yield self._advance(is_end)
 
     def _update(self, frame: Frame, is_own: bool) -> Step:
         self._take_gaps()
         step = self._tracker.update(frame)
+        if camera := self._camera or self._tracker.camera:
+            step = self._detour.update(frame, step, self._tracker.take_blind_spells(), camera)
         self._keep(step.finished)
         if self._on_frame:
             self._on_frame(frame, step, self._camera)
@@ -137,6 +142,9 @@ class Follower:
             return False
         return not self._awaited & in_view or frame.time_s > self._stretch.until_s
 
+    def _end_tracks(self) -> None:
+        self._keep(self._detour.finish(self._tracker.finish()))
+
     def _keep(self, finished: list[Vehicle]) -> None:
         """One from the run-in is kept if most of its time is ours; the log knows whether it has it already.
 
@@ -145,13 +153,13 @@ class Follower:
         for vehicle in finished:
             first_s, last_s = vehicle.path.time_s[[0, -1]] + CUT_SLACK_S
             if (first_s + last_s) / 2 >= self._stretch.start_s and first_s < self._stretch.end_s:
-                self._vehicles.append(in_scene_pixels(vehicle, self._drift_px))
+                self._vehicles.append(vehicle if self._detour.camera else in_scene_pixels(vehicle, self._drift_px))
 
     def _take_gaps(self) -> None:
         stretch = self._stretch
         for gap in self._excerpt.gaps:
             if gap.reason == RESTARTED:
-                self._keep(self._tracker.finish())
+                self._end_tracks()
             self._note(Gap(stretch.from_s + gap.start_s, stretch.from_s + gap.end_s, gap.reason))
         self._excerpt.gaps.clear()
 
@@ -159,14 +167,19 @@ class Follower:
         """Log the share of a gap, on the run's axis, that lies in this stretch."""
         start_s, end_s = max(gap.start_s, self._stretch.start_s), min(gap.end_s, self._stretch.end_s)
         if end_s > start_s:
+            if self._gaps and (self._gaps[-1].end_s, self._gaps[-1].reason) == (start_s, gap.reason):
+                start_s = self._gaps.pop().start_s
             self._gaps.append(Gap(start_s, end_s, gap.reason))
 
     def _advance(self, is_end: bool = False) -> Advance:
-        for spell in self._tracker.take_blind_spells():
+        detour, start_s = self._detour, self._stretch.start_s
+        for spell in detour.take_spells():
             self._note(spell)
         camera = self._camera if self._drift_px.any() else self._tracker.camera
+        if detour.camera or detour.was_away(start_s):
+            camera = detour.camera
         counts = self._run_in_frames, self._frames, self._read_to_s, self._reach_s
-        advance = Advance(self._vehicles, self._gaps, camera, self._part, *counts, is_end)
+        advance = Advance(self._vehicles, self._gaps, camera, max(start_s, detour.from_s), self._part, *counts, is_end)
         self._vehicles, self._gaps, self._reported_s = [], [], self._read_to_s
         return advance
 

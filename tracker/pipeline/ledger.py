@@ -50,7 +50,7 @@ class Ledger:
                 frames = self._first_frame + self._frames, advance.frames - self._frames
                 self._log.add_frames(advance.part, *frames, advance.read_to_s)
             if advance.camera:
-                self._log.use_camera(advance.camera, self._stretch.start_s)
+                self._log.use_camera(advance.camera, advance.camera_from_s)
                 for vehicle in vehicles:
                     self._log.add_vehicle(vehicle, advance.camera)
             self._log.add_gaps(advance.gaps)

@@ -91,6 +91,8 @@ def _named_vehicles(log: Log, scene: Scene) -> Logged:
         logged = {vehicle.vehicle_id: (vehicle, camera) for vehicle, camera, _ in few.vehicles()}
     if missing := wanted - logged.keys():
         raise InputError(f"Under [[known.vehicle]], the run has no vehicle {min(missing)}; see its vehicles.csv.")
+    if moved := [number for number, (_, camera) in logged.items() if camera.moved]:
+        raise InputError(f"Under [[known.vehicle]], vehicle {moved[0]} passed after the camera had moved.")
     return logged
 
 
@@ -118,6 +120,8 @@ def _apply(path: Path, scene: Scene, announce: Callable[[str], None]) -> None:
         camera_id, ids = writer.use_camera(camera, 0.0), {each: number for number, each in log.cameras.items()}
         count = lost = 0
         for vehicle, old, model in log.vehicles():
+            if old.moved:  # the scene says nothing of its view
+                continue
             again = remeasured(vehicle, old, camera, model)
             count, lost = count + 1, lost + (again is None)
             writer.add_measurement(*((again, camera, camera_id) if again else (vehicle, old, ids[old])), model.digest)
