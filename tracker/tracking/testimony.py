@@ -1,22 +1,70 @@
 """What a detector has said of one track."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from tracker.detect.boxes import KINDS
 from tracker.shape.model import Family
+
+# Roughly how often a detector calls each of our classes a person, bicycle, motorcycle, car, bus and truck.
+CALLED = {
+    "pedestrian": (0.92, 0.03, 0.02, 0.01, 0.01, 0.01),
+    "bicycle": (0.45, 0.35, 0.16, 0.02, 0.01, 0.01),
+    "motorcycle": (0.4, 0.1, 0.45, 0.03, 0.01, 0.01),
+    "car": (0.01, 0.01, 0.01, 0.77, 0.04, 0.16),
+    "van": (0.01, 0.01, 0.01, 0.52, 0.1, 0.35),
+    "pickup": (0.01, 0.01, 0.01, 0.55, 0.04, 0.38),
+    "bus": (0.01, 0.01, 0.01, 0.12, 0.55, 0.3),
+    "truck": (0.01, 0.01, 0.01, 0.15, 0.22, 0.6),
+}
+MOST_VOTES = 1.5  # a detector that mistakes a vehicle once does so again
+SURE_FOR, SURE_AGAINST = 1.2, 2.5
+FAIR_FIT = 0.5
+
+
+def class_odds(name: str, votes: np.ndarray) -> float:
+    """The log chance of these votes, as if they were one; a class that a user's model adds is taken for a car."""
+    return float(votes @ np.log(CALLED.get(name, CALLED["car"])) / max(votes.sum(), 1e-9))
 
 
 @dataclass
 class Testimony:
+    votes: np.ndarray = field(default_factory=lambda: np.zeros(len(KINDS)))  # the sum of its claims'
+    silence: float = 0.0  # the log odds against it, from looks that should have found it
+    agreements: float = 0.0  # the scores of the boxes that lay on its outline
+    disputes: float = 0.0  # and of the latest ones in a row that lay off it
+    seen_s: float = -np.inf  # when it last had a box
+    agreed_s: float = -np.inf  # and when that last lay on its outline
+    fits: float = 0.0  # by how much, over all looks, its outline's fit was better than fair
+    is_sound: bool = False  # its outline has fitted so well that no silence overturns it
+    is_overruled: bool = False  # it lay on what boxes showed to be other vehicles
+    proposed_at: np.ndarray | None = None  # the box that it began as, until it has left that place
+
+    @property
+    def support(self) -> float:
+        return float(self.votes.sum())
+
+    @property
+    def is_phantom(self) -> bool:
+        return not self.is_sound and self.fits < 0 and self.silence > SURE_AGAINST + 4 * self.support
+
     @property
     def verdict(self) -> bool | None:
-        """Whether it is a vehicle; None if the detector has not said."""
-        return None
+        """Whether it is a vehicle in traffic, rather than a parked one or nothing; None if the detector has not said."""
+        if self.proposed_at is not None or self.is_phantom or (self.is_overruled and self.support < SURE_FOR):
+            return False
+        return self.support > SURE_FOR or None
 
     def odds(self, family: Family) -> np.ndarray:
         """The log odds that the votes add to each of a family's styles."""
-        return np.zeros(len(family.classes))
+        if not (weight := min(self.support / 2, MOST_VOTES)):
+            return np.zeros(len(family.classes))
+        return weight * np.array([class_odds(name, self.votes) for name in family.classes])
 
     def include(self, earlier: "Testimony") -> None:
         """Add what was said of an earlier track of the same vehicle."""
+        self.votes, self.silence = self.votes + earlier.votes, self.silence + earlier.silence
+        self.fits, self.is_sound = self.fits + earlier.fits, self.is_sound or earlier.is_sound
+        if earlier.proposed_at is None:
+            self.proposed_at = None

@@ -1,16 +1,40 @@
-"""A detector's boxes as evidence for the tracker."""
+"""A detector's boxes as evidence for the tracker. An outline that fits well outranks them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from tracker.detect.boxes import CAR, PERSON, area, overlap, shared_area
 from tracker.detect.detector import Detector
+from tracker.fitting.outline import WEIGHTS
 from tracker.foreground.background import Background, Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
+from tracker.tracking.box_fit import box_of
+from tracker.tracking.claims import WEAK_SCORE, Claim, claims_in
+from tracker.tracking.cover import relate
 from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.ground import Ground
+from tracker.tracking.identify import PEDESTRIAN
+from tracker.tracking.looks import Looks
+from tracker.tracking.proposals import Present, Proposals
 from tracker.tracking.records import Vehicle
-from tracker.tracking.stage import Stage
-from tracker.tracking.track import Track
+from tracker.tracking.schedule import Schedule
+from tracker.tracking.stage import MOST_TRACKS, Stage
+from tracker.tracking.testimony import FAIR_FIT, SURE_FOR
+from tracker.tracking.track import SMALL_BULK, Track
+
+MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
+SURE_SCORE = 0.3  # for a thing that does not move
+MOST_DISPUTE = 0.5
+SOUND_FIT = 0.65
+VOUCH_S, STANDING_VOUCH_S, STANDING_MS = 0.9, 2.7, 0.5
+REVIEW_HOLD_S = 0.3
+TOUCHING_M, COLLIDING_M = 0.5, 1.0
+SILENCE_WEIGHT, RECALL_MEMORY = 0.4, 0.995
+SHORTEST_PERSON_PX = 12
 
 
 class Witness:
@@ -18,17 +42,148 @@ class Witness:
         self, detector: Detector, people: bool, camera: Camera, model: ShapeModel, background: Background
     ) -> None:
         """`camera` is at the working size."""
+        self._size, self._people = camera.image_size, people
+        self._looks, self._proposals = Looks(detector, self._size), Proposals(camera, model)
+        self._schedule = Schedule(self._proposals.smallest_px)
+        self._time_s = -np.inf
+        self._found, self._owed = 1.0, 3.0  # how often it has found vehicles that were certainly there
 
     def before_fit(self, stage: Stage) -> None:
-        """Shown every step's stage, with the tracks where they are predicted."""
+        """Keep up the tracks that it vouches for: in a jam, the background may hold the very same vehicle."""
+        elapsed_s, self._time_s = stage.time_s - self._time_s, stage.time_s
+        for track in filter(self._is_vouched, stage.tracks):
+            if track.unseen_s:
+                track.credit_s += elapsed_s
+                track.moments[-1] = track.moments[-1]._replace(seen=0.1)
+            track.doubt_s = track.unseen_s = 0.0
+            track.gaps_m = np.maximum(track.gaps_m, -TOUCHING_M)
+            if not _is_sound(track):
+                track.review_s = max(track.review_s, stage.time_s + REVIEW_HOLD_S)
 
     def revise(self, stage: Stage, earlier: Sequence[Evidence], ground: Ground) -> Stage:
         """The stage with tracks added, split, moved or doubted."""
+        if not self._schedule.is_due(stage):
+            return stage
+        present, outlines = Present(stage, earlier, ground), self._outlines(stage.tracks, stage)
+        self._looks.want(outlines)
+        claims = claims_in(self._looks.look(stage.evidence), self._size)
+        edges = np.array([claim.edges for claim in claims]).reshape(-1, 4)
+        self._looks.want(edges[area(edges) > 0.7 * self._proposals.smallest_px])
+        overlaps = overlap(outlines, edges)
+        pairs, changes = _pair(stage.tracks, claims, overlaps), 0.0
+        for k, (track, clearness) in enumerate(zip(stage.tracks, self._looks.clearness(outlines), strict=True)):
+            self._weigh(track, outlines[k], clearness, k in pairs)
+            if k in pairs and self._hear(track, claims[pairs[k]], overlaps[k, pairs[k]], present):
+                changes += min(clearness, 1)
+        tracks = list(stage.tracks)
+        for k, claim in enumerate(claims):
+            if k not in pairs.values() and (track := self._newcomer(claim, tracks, present)):
+                tracks.append(track)
+                changes += abs(track.speed_ms) > STANDING_MS
+        stage = stage.with_tracks(tracks)
+        self._reject(stage)
+        self._schedule.note_look(stage, changes)
         return stage
 
     def is_person(self, track: Track, final: FinalFit) -> bool:
         """Whether a track that is no vehicle is to be logged as a person."""
-        return False
+        said = track.testimony
+        is_called_one = said.votes.argmax() == PERSON and said.support > SURE_FOR / 2 and said.verdict is not False
+        return self._people and final.family.classes[0] == PEDESTRIAN and bool(is_called_one)
 
     def amend(self, vehicle: Vehicle, track: Track) -> Vehicle:
-        return vehicle
+        """A person is one however loosely the shape fits, and no likeness of them is kept."""
+        if vehicle.family != PEDESTRIAN:
+            return vehicle
+        return replace(vehicle, vehicle_class=PEDESTRIAN, unexplained=False, picture=None, appearance=None)
+
+    def _weigh(self, track: Track, outline: np.ndarray, clearness: float, is_found: bool) -> None:
+        """Silence counts against a track as far as the detector has found the sound ones in this video."""
+        said = track.testimony
+        said.is_sound |= _is_sound(track)
+        said.fits += track.agreement - FAIR_FIT
+        if said.proposed_at is not None and abs(track.driven_m) > 1:
+            said.proposed_at = None if overlap(outline[None], said.proposed_at[None]) < AGREE else said.proposed_at
+        is_whole = (outline[:2] > 1).all() and (outline[2:] < np.subtract(self._size, 2)).all()
+        if not (is_whole and clearness > 0.8 and track.shown_px > 0.7 * track.area_px and track.body.bulk > SMALL_BULK):
+            return
+        if _is_sound(track):
+            self._found, self._owed = RECALL_MEMORY * self._found + is_found, RECALL_MEMORY * self._owed + 1
+        if not is_found:
+            said.silence -= SILENCE_WEIGHT * np.log(1 - min(self._found / self._owed, 0.9))
+
+    def _hear(self, track: Track, claim: Claim, agreement: float, present: Present) -> bool:
+        """Take a box as this track's. Return whether the track had to give way to it."""
+        said = track.testimony
+        said.votes, said.seen_s = said.votes + claim.votes, self._time_s
+        if agreement > AGREE:
+            said.agreed_s, said.disputes, said.agreements = self._time_s, 0.0, said.agreements + claim.score
+        else:
+            said.disputes += claim.score
+        # One odd box, such as round a lorry's cab alone, does not undo many that agreed.
+        is_wrong = said.disputes > WEAK_SCORE + min(0.3 * said.agreements, MOST_DISPUTE)
+        if _is_sound(track) or not (is_wrong or agreement > AGREE):
+            return False
+        if is_wrong:
+            track.close_ups = [view for view in track.close_ups if view.time_s <= said.agreed_s] or track.close_ups[-1:]
+            track.last_close_up_m = -np.inf
+        self._proposals.correct(track, claim, present)
+        return is_wrong
+
+    def _newcomer(self, claim: Claim, tracks: list[Track], present: Present) -> Track | None:
+        if claim.kind == PERSON:
+            is_wanted = self._people and claim.edges[3] - claim.edges[1] > SHORTEST_PERSON_PX
+        else:
+            is_wanted = area(claim.edges) > self._proposals.smallest_px
+        if not is_wanted or claim.score < WEAK_SCORE or len(tracks) >= MOST_TRACKS // 2:
+            return None
+        firm = [track for track in tracks if _is_sound(track) or self._is_vouched(track)]
+        outlines, edges = self._outlines(firm, present.stage), claim.edges[None]
+        if ((shared_area(outlines, edges) > WITHIN * area(edges)) | (overlap(outlines, edges) > TWIN)).any():
+            return None
+        if not (track := self._proposals.new_track(claim, present, claim.score < SURE_SCORE or claim.kind < CAR)):
+            return None
+        footprints = np.array([other.parameters[:WEIGHTS] for other in firm]).reshape(-1, WEIGHTS)
+        if relate(track.parameters, footprints, present.stage.setting.lens)[1].min(initial=0) < -COLLIDING_M:
+            return None
+        said = track.testimony
+        said.votes, said.proposed_at, said.seen_s, said.agreed_s = claim.votes, claim.edges, self._time_s, self._time_s
+        return track
+
+    def _reject(self, stage: Stage) -> None:
+        """End phantoms, and loose tracks that lie on the vehicles that have boxes: pieces of one, or mergers of many."""
+        vouched = [track for track in stage.tracks if self._is_vouched(track) and track.body.bulk > SMALL_BULK]
+        loose = [track for track in stage.tracks if not (self._is_vouched(track) or _is_sound(track))]
+        ours, theirs = self._outlines(loose, stage), self._outlines(vouched, stage)
+        for track, own, shared in zip(loose, ours, shared_area(ours, theirs), strict=True):
+            collides = np.array([track.gaps_m[other.slot - 1] < 0 for other in vouched], bool)
+            hides = np.array([other.nearer[track.slot] for other in vouched], bool)
+            is_piece = (collides & (shared > WITHIN * area(own))).any()
+            is_merger = ((collides | hides) & (shared > WITHIN * area(theirs))).any() and track.body.bulk > SMALL_BULK
+            track.testimony.is_overruled |= bool(is_piece or is_merger) and not track.testimony.is_sound
+            if track.testimony.is_overruled or track.testimony.is_phantom:
+                track.doubt_s = np.inf
+
+    def _outlines(self, tracks: Sequence[Track], stage: Stage) -> np.ndarray:
+        edges = np.array([box_of(track.body, track.state, stage.setting.lens) for track in tracks]).reshape(-1, 4)
+        return edges.clip(-0.5, np.tile(self._size, 2) - 0.5)
+
+    def _is_vouched(self, track: Track) -> bool:
+        said, longest_s = track.testimony, STANDING_VOUCH_S if abs(track.speed_ms) < STANDING_MS else VOUCH_S
+        return self._time_s - said.seen_s < min(longest_s, 0.1 + said.support)
+
+
+def _pair(tracks: Sequence[Track], claims: Sequence[Claim], overlaps: np.ndarray) -> dict[int, int]:
+    """For each track that has one, its claim."""
+    says_small, scores = np.array([claim.kind < CAR for claim in claims]), np.array([claim.score for claim in claims])
+    worth = np.zeros_like(overlaps)
+    for track, own, row in zip(tracks, overlaps, worth, strict=True):
+        is_small = track.body.bulk < SMALL_BULK
+        is_other_kind = (says_small != is_small) & (_is_sound(track) or not is_small)
+        row += (own > np.where(is_other_kind, AGREE, MATCH)) * own * (0.5 + scores)
+        row *= 1 + 0.3 * min(track.testimony.support, 1)
+    return {i: j for i, j in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[i, j]}
+
+
+def _is_sound(track: Track) -> bool:
+    return track.is_proven and track.agreement > SOUND_FIT

@@ -1,0 +1,143 @@
+"""Start a track where a detector claims a vehicle, or bring one there that has strayed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.detect.boxes import area
+from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS
+from tracker.foreground.background import Evidence
+from tracker.geometry.camera import Camera
+from tracker.shape.model import ShapeModel
+from tracker.tracking.births import BODY_HEIGHT_M, Births, Motion
+from tracker.tracking.box_fit import Placed, fit_box
+from tracker.tracking.claims import Claim
+from tracker.tracking.ground import Ground
+from tracker.tracking.method import TRACKING
+from tracker.tracking.motion import FITTED
+from tracker.tracking.roster import FIRST_REVIEW_S, SLOWEST_MS, TRACKED_SHARE
+from tracker.tracking.stage import Stage
+from tracker.tracking.testimony import class_odds
+from tracker.tracking.track import Body, Track
+
+CLASS_WEIGHT, RARITY_WEIGHT, CHANGE_COST = 1.5, 0.4, 1.0
+LEAST_CLASS_ODDS = -3.0
+TAIL = 6.0  # a camera that is somewhat wrong makes every family fit badly, so large costs grow slowly
+MOST_COST, STRAYED_COST = 14.0, 4.0
+TURNED = 0.25
+SLACK, SIZE_SLACK = 0.08, 0.3  # a track that fits badly is less sure of its place and size than it thinks
+ANYWHERE_M, NEIGHBOUR_M, ROLLED_M = 10.0, 12.0, 1.5
+UNKNOWN_SPEED_MS = 8.0
+GRID = np.stack(np.meshgrid(np.linspace(0.2, 0.8, 8), np.linspace(0.25, 0.85, 8)), -1).reshape(-1, 2)
+
+
+class Present(NamedTuple):
+    stage: Stage
+    earlier: Sequence[Evidence]
+    ground: Ground
+
+
+class Proposals:
+    def __init__(self, camera: Camera, model: ShapeModel) -> None:
+        self._camera = camera
+        self._bodies = [Body(family) for family in model.families.values() if family.share > TRACKED_SHARE]
+        self._births = Births(camera, self._bodies, TRACKING)
+        self.smallest_px = self._births.smallest_px
+
+    def new_track(self, claim: Claim, present: Present, must_move: bool) -> Track | None:
+        motion, time_s = self._motion(claim, present), present.stage.time_s
+        if must_move and not _is_moving(motion):
+            return None
+        if not (placed := self._place(claim, claim.votes, self._ways(claim, motion, present), present.stage)):
+            return None
+        track = Track(placed.body, placed.state, placed.covariance, time_s, review_s=time_s + FIRST_REVIEW_S)
+        track.area_px = 0.8 * float(area(claim.edges))
+        track.moments.append(track.moment(time_s, 0.3))
+        return track
+
+    def correct(self, track: Track, claim: Claim, present: Present) -> None:
+        """Draw a track toward its box. One that cannot get there, or has no way of its own yet, is placed afresh."""
+        placed = fit_box(track.body, track.state, self._slack(track), claim, present.stage.setting.lens)
+        has_strayed = placed.cost > STRAYED_COST
+        if has_strayed or track.is_strained or abs(track.driven_m) < ROLLED_M:
+            way = self._way_of(track, claim, present)
+            fresh = self._place(claim, track.testimony.votes, [way], present.stage, track.body)
+            if fresh and (
+                has_strayed
+                or fresh.body.family is not track.body.family
+                or abs(fresh.state[FITTED + HEADING] - track.heading) > TURNED
+            ):
+                placed = fresh
+        track.become(placed.body, placed.state, placed.covariance)
+        track.moments[-1] = track.moment(present.stage.time_s, max(track.moments[-1].seen, 0.3))
+
+    def _slack(self, track: Track) -> np.ndarray:
+        covariance, eye_m = track.covariance.copy(), self._camera.position_m
+        place, size = slice(FITTED, FITTED + 2), slice(FITTED + LOG_SIZE, FITTED + WEIGHTS)
+        away = (track.position_m - eye_m[:2]) / eye_m[2]
+        covariance[place, place] += SLACK**2 * track.size_m[1:].prod() * (np.eye(2) + np.outer(away, away))
+        covariance[size, size] += SIZE_SLACK * track.body.covariance[:3, :3]
+        return covariance
+
+    def _motion(self, claim: Claim, present: Present) -> Motion | None:
+        pixels = claim.edges[:2] + GRID * (claim.edges[2:] - claim.edges[:2])
+        return self._births.motion(pixels, present.stage, present.earlier)
+
+    def _way_of(self, track: Track, claim: Claim, present: Present) -> Motion:
+        """The way that its box goes, if that is known better than its own, with its nose at the same end."""
+        motion = self._motion(claim, present)
+        is_idle = abs(track.driven_m) < ROLLED_M and abs(track.speed_ms) < 1
+        ways = self._ways(claim, motion, present) if _is_moving(motion) or is_idle else []
+        if len(ways) != 1:
+            return Motion(track.heading, track.speed_ms, 0.1, 0.5)
+        turn = ways[0].heading - track.heading
+        heading = track.heading + np.angle(np.exp(2j * turn)) / 2
+        return ways[0]._replace(heading=heading, speed_ms=ways[0].speed_ms * np.sign(np.cos(turn)))
+
+    def _ways(self, claim: Claim, motion: Motion | None, present: Present) -> list[Motion]:
+        """How what is in a box may be heading: as it moves, or else as the traffic round it does."""
+        place_m = self._camera.ground_from_image((claim.edges[:2] + claim.edges[2:]) / 2, BODY_HEIGHT_M)
+        if not np.isfinite(place_m[0]):
+            return []
+        axis = present.ground.axis(place_m)
+        if motion and _is_moving(motion):
+            return [motion.aligned_with(axis)]
+        rolling = [
+            track for track in present.stage.tracks if abs(track.driven_m) > ROLLED_M and track.testimony.support
+        ]
+        near = min(rolling, key=lambda track: np.hypot(*(track.position_m - place_m)), default=None)
+        if axis is None and near and np.hypot(*(near.position_m - place_m)) < NEIGHBOUR_M:
+            axis = near.heading
+        axis = present.ground.axis_toward(place_m) if axis is None else axis
+        speed_sd_ms = 0.3 if motion else UNKNOWN_SPEED_MS
+        if axis is not None:
+            return [Motion(axis, 0.0, 0.15, speed_sd_ms)]
+        away = place_m - self._camera.position_m[:2]
+        return [Motion(np.arctan2(away[1], away[0]) + k * np.pi / 4, 0.0, 0.3, speed_sd_ms) for k in range(4)]
+
+    def _place(
+        self, claim: Claim, votes: np.ndarray, ways: Sequence[Motion], stage: Stage, was: Body | None = None
+    ) -> Placed | None:
+        """The likeliest of the families and ways, unless none is likely."""
+        best, least, middle = None, MOST_COST, (claim.edges[:2] + claim.edges[2:]) / 2
+        for body in self._bodies:
+            odds = max(class_odds(name, votes) for name in set(body.family.classes))
+            surprise = -CLASS_WEIGHT * odds - RARITY_WEIGHT * np.log(body.family.share)
+            surprise -= CHANGE_COST if was and was.family is body.family else 0.0
+            if odds < LEAST_CLASS_ODDS or surprise > least:
+                continue
+            start_m = self._camera.ground_from_image(middle, np.exp(body.mean[2]) / 2)
+            for way in ways:
+                if not np.isfinite(start_m[0]) or abs(way.speed_ms) > body.top_speed_ms:
+                    continue
+                speed_sd_ms = np.hypot(way.speed_sd_ms, 0.15 * way.speed_ms) + 0.3
+                sds = ANYWHERE_M, min(np.hypot(way.heading_sd, 0.05), 0.5), speed_sd_ms
+                placed = fit_box(body, *body.state(start_m, way.heading, way.speed_ms, sds), claim, stage.setting.lens)
+                if (cost := TAIL * np.log1p(placed.cost / TAIL) + surprise) < least:
+                    best, least = placed, cost
+        return best
+
+
+def _is_moving(motion: Motion | None) -> bool:
+    return motion is not None and motion.speed_ms > max(SLOWEST_MS, 2.5 * motion.speed_sd_ms)
