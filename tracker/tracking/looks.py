@@ -73,4 +73,4 @@ class Looks:
         left, top, right, bottom = np.round(window / np.tile(full, 2) * CELLS).astype(int)
         self._wanted[top:bottom, left:right] = 0
         self._crop, self._crop_scale = window * np.tile(self._size / full, 2), self._scale * crop_scale / scale
-        return [*tiles, Tile(tuple(window), (*corner, *room))]
+        return [*tiles, Tile(tuple(window), (corner[0], corner[1], *self._detector.size))]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.detect.boxes import area
+from tracker.detect.boxes import CAR, area
 from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS
 from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
@@ -16,13 +16,14 @@ from tracker.tracking.claims import Claim
 from tracker.tracking.ground import Ground
 from tracker.tracking.method import TRACKING
 from tracker.tracking.motion import FITTED
+from tracker.tracking.review import LARGE_BULK
 from tracker.tracking.roster import FIRST_REVIEW_S, SLOWEST_MS, TRACKED_SHARE
 from tracker.tracking.stage import Stage
 from tracker.tracking.testimony import class_odds
 from tracker.tracking.track import Body, Track
 
 CLASS_WEIGHT, RARITY_WEIGHT, CHANGE_COST = 1.5, 0.4, 1.0
-LEAST_CLASS_ODDS = -3.0
+LEAST_CLASS_ODDS, MOST_CAR_SHARE = -3.0, 0.5
 TAIL = 6.0  # a camera that is somewhat wrong makes every family fit badly, so large costs grow slowly
 MOST_COST, STRAYED_COST = 14.0, 4.0
 TURNED = 0.25
@@ -125,7 +126,9 @@ class Proposals:
             odds = max(class_odds(name, votes) for name in set(body.family.classes))
             surprise = -CLASS_WEIGHT * odds - RARITY_WEIGHT * np.log(body.family.share)
             surprise -= CHANGE_COST if was and was.family is body.family else 0.0
-            if odds < LEAST_CLASS_ODDS or surprise > least:
+            # Far off, a knot of cars gets one box, and is called a car.
+            is_knot = body.bulk > LARGE_BULK and votes[CAR] > MOST_CAR_SHARE * votes.sum()
+            if odds < LEAST_CLASS_ODDS or surprise > least or is_knot:
                 continue
             start_m = self._camera.ground_from_image(middle, np.exp(body.mean[2]) / 2)
             for way in ways:

@@ -33,4 +33,4 @@ class Schedule:
 def _unexplained_px(stage: Stage) -> float:
     code = stage.evidence.code[::STEP_PX, ::STEP_PX]
     is_bare = ~stage.cover[:, ::STEP_PX, ::STEP_PX].any(0)
-    return STEP_PX**2 * np.count_nonzero(is_bare & (code != SAME) & (code != UNSEEN))
+    return STEP_PX**2 * int(np.count_nonzero(is_bare & (code != SAME) & (code != UNSEEN)))

@@ -15,7 +15,7 @@ CALLED = {
     "car": (0.01, 0.01, 0.01, 0.77, 0.04, 0.16),
     "van": (0.01, 0.01, 0.01, 0.52, 0.1, 0.35),
     "pickup": (0.01, 0.01, 0.01, 0.55, 0.04, 0.38),
-    "bus": (0.01, 0.01, 0.01, 0.12, 0.55, 0.3),
+    "bus": (0.01, 0.01, 0.01, 0.1, 0.55, 0.32),
     "truck": (0.01, 0.01, 0.01, 0.15, 0.22, 0.6),
 }
 MOST_VOTES = 1.5  # a detector that mistakes a vehicle once does so again
@@ -51,7 +51,7 @@ class Testimony:
 
     @property
     def verdict(self) -> bool | None:
-        """Whether it is a vehicle in traffic, rather than a parked one or nothing; None if the detector has not said."""
+        """Whether it is in traffic, rather than parked or nothing at all; None if the detector has not said."""
         if self.proposed_at is not None or self.is_phantom or (self.is_overruled and self.support < SURE_FOR):
             return False
         return self.support > SURE_FOR or None

@@ -34,6 +34,7 @@ VOUCH_S, STANDING_VOUCH_S, STANDING_MS = 0.9, 2.7, 0.5
 REVIEW_HOLD_S = 0.3
 TOUCHING_M, COLLIDING_M = 0.5, 1.0
 SILENCE_WEIGHT, RECALL_MEMORY = 0.4, 0.995
+LARGE_CARS = 3.5  # of the smallest: what is so large, the tracker should have had right by itself
 SHORTEST_PERSON_PX = 12
 
 
@@ -69,19 +70,19 @@ class Witness:
         claims = claims_in(self._looks.look(stage.evidence), self._size)
         edges = np.array([claim.edges for claim in claims]).reshape(-1, 4)
         self._looks.want(edges[area(edges) > 0.7 * self._proposals.smallest_px])
-        overlaps = overlap(outlines, edges)
+        overlaps, is_large = overlap(outlines, edges), area(edges) > LARGE_CARS * self._proposals.smallest_px
         pairs, changes = _pair(stage.tracks, claims, overlaps), 0.0
         for k, (track, clearness) in enumerate(zip(stage.tracks, self._looks.clearness(outlines), strict=True)):
             self._weigh(track, outlines[k], clearness, k in pairs)
             if k in pairs and self._hear(track, claims[pairs[k]], overlaps[k, pairs[k]], present):
-                changes += min(clearness, 1)
+                changes += is_large[pairs[k]]
         tracks = list(stage.tracks)
         for k, claim in enumerate(claims):
-            if k not in pairs.values() and (track := self._newcomer(claim, tracks, present)):
-                tracks.append(track)
-                changes += abs(track.speed_ms) > STANDING_MS
+            if k not in pairs.values() and (newcomer := self._newcomer(claim, tracks, present)):
+                tracks.append(newcomer)
+                changes += is_large[k] and abs(newcomer.speed_ms) > STANDING_MS
         stage = stage.with_tracks(tracks)
-        self._reject(stage)
+        self._reject(stage, {tracks[k]: edges[j] for k, j in pairs.items() if overlaps[k, j] > AGREE})
         self._schedule.note_look(stage, changes)
         return stage
 
@@ -150,16 +151,20 @@ class Witness:
         said.votes, said.proposed_at, said.seen_s, said.agreed_s = claim.votes, claim.edges, self._time_s, self._time_s
         return track
 
-    def _reject(self, stage: Stage) -> None:
-        """End phantoms, and loose tracks that lie on the vehicles that have boxes: pieces of one, or mergers of many."""
+    def _reject(self, stage: Stage, boxes: dict[Track, np.ndarray]) -> None:
+        """End phantoms, and loose tracks that lie on vehicles with boxes: pieces of one, or mergers of many."""
         vouched = [track for track in stage.tracks if self._is_vouched(track) and track.body.bulk > SMALL_BULK]
         loose = [track for track in stage.tracks if not (self._is_vouched(track) or _is_sound(track))]
         ours, theirs = self._outlines(loose, stage), self._outlines(vouched, stage)
+        theirs = np.reshape([boxes.get(*each) for each in zip(vouched, theirs, strict=True)], (-1, 4))
         for track, own, shared in zip(loose, ours, shared_area(ours, theirs), strict=True):
-            collides = np.array([track.gaps_m[other.slot - 1] < 0 for other in vouched], bool)
+            gaps_m = track.gaps_m[[other.slot - 1 for other in vouched]]
+            keeps_pace = np.array([abs(other.speed_ms - track.speed_ms) < 0.15 * other.speed_ms for other in vouched])
             hides = np.array([other.nearer[track.slot] for other in vouched], bool)
-            is_piece = (collides & (shared > WITHIN * area(own))).any()
-            is_merger = ((collides | hides) & (shared > WITHIN * area(theirs))).any() and track.body.bulk > SMALL_BULK
+            is_piece = ((gaps_m < TOUCHING_M * keeps_pace) & (shared > WITHIN * area(own))).any()
+            is_merger = (
+                ((gaps_m < 0) | hides) & (shared > WITHIN * area(theirs))
+            ).any() and track.body.bulk > SMALL_BULK
             track.testimony.is_overruled |= bool(is_piece or is_merger) and not track.testimony.is_sound
             if track.testimony.is_overruled or track.testimony.is_phantom:
                 track.doubt_s = np.inf
