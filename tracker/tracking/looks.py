@@ -58,7 +58,7 @@ class Looks:
         scale = min(*room / full, 1.0) * next(self._turns)
         self._scale = scale * frame_size[0] / self._size[0]
         whole = np.maximum(np.round(full * scale), 1).astype(int)
-        tiles = [Tile((0, 0, *frame_size), (0, 0, *whole))]
+        tiles = [Tile((0, 0, *frame_size), (0, 0, whole[0], whole[1]))]
         corner = np.where(np.arange(2) == np.argmax(room - whole), whole + GAP_PX, 0)
         crop_scale, self._crop = min(CROP_ZOOM * scale, MOST_CROP_SCALE), np.zeros(4)
         if min((room - corner) / room) < LEAST_STRIP or crop_scale < LEAST_ZOOM * scale or not self._wanted.any():
@@ -73,4 +73,4 @@ class Looks:
         left, top, right, bottom = np.round(window / np.tile(full, 2) * CELLS).astype(int)
         self._wanted[top:bottom, left:right] = 0
         self._crop, self._crop_scale = window * np.tile(self._size / full, 2), self._scale * crop_scale / scale
-        return [*tiles, Tile(tuple(window), (corner[0], corner[1], *self._detector.size))]
+        return [*tiles, Tile(tuple(window), tuple(np.append(corner, room)))]

@@ -71,7 +71,7 @@ class Proposals:
             ):
                 placed = fresh
         track.become(placed.body, placed.state, placed.covariance)
-        track.moments[-1] = track.moment(present.stage.time_s, max(track.moments[-1].seen, 0.3))
+        track.moments[-1] = track.moment(track.moments[-1].time_s, max(track.moments[-1].seen, 0.3))
 
     def _slack(self, track: Track) -> np.ndarray:
         covariance, eye_m = track.covariance.copy(), self._camera.position_m

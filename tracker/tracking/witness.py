@@ -8,23 +8,20 @@ from scipy.optimize import linear_sum_assignment
 
 from tracker.detect.boxes import CAR, PERSON, area, overlap, shared_area
 from tracker.detect.detector import Detector
-from tracker.fitting.outline import WEIGHTS
 from tracker.foreground.background import Background, Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
 from tracker.tracking.box_fit import box_of
 from tracker.tracking.claims import WEAK_SCORE, Claim, claims_in
-from tracker.tracking.cover import relate
 from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.ground import Ground
-from tracker.tracking.identify import PEDESTRIAN
 from tracker.tracking.looks import Looks
 from tracker.tracking.proposals import Present, Proposals
 from tracker.tracking.records import Vehicle
 from tracker.tracking.schedule import Schedule
 from tracker.tracking.stage import MOST_TRACKS, Stage
 from tracker.tracking.testimony import FAIR_FIT, SURE_FOR
-from tracker.tracking.track import SMALL_BULK, Track
+from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 
 MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
 SURE_SCORE = 0.3  # for a thing that does not move
@@ -57,7 +54,7 @@ class Witness:
                 track.credit_s += elapsed_s
                 track.moments[-1] = track.moments[-1]._replace(seen=0.1)
             track.doubt_s = track.unseen_s = 0.0
-            track.gaps_m = np.maximum(track.gaps_m, -TOUCHING_M)
+            track.gaps_m[:] = np.maximum(track.gaps_m, -TOUCHING_M)  # so that none ousts it
             if not _is_sound(track):
                 track.review_s = max(track.review_s, stage.time_s + REVIEW_HOLD_S)
 
@@ -144,8 +141,8 @@ class Witness:
             return None
         if not (track := self._proposals.new_track(claim, present, claim.score < SURE_SCORE or claim.kind < CAR)):
             return None
-        footprints = np.array([other.parameters[:WEIGHTS] for other in firm]).reshape(-1, WEIGHTS)
-        if relate(track.parameters, footprints, present.stage.setting.lens)[1].min(initial=0) < -COLLIDING_M:
+        among = Stage(present.stage.evidence, present.stage.setting, firm, claim=False)
+        if among.view_for(track.parameters)[1].min(initial=0) < -COLLIDING_M:
             return None
         said = track.testimony
         said.votes, said.proposed_at, said.seen_s, said.agreed_s = claim.votes, claim.edges, self._time_s, self._time_s
