@@ -6,6 +6,7 @@ import pytest
 import tracker
 from tests.live.unpaced import run_unpaced
 from tracker.calibrate.scene import Line, Scene
+from tracker.foreground.turn import until_moved
 from tracker.log.reader import Log
 from tracker.pipeline.new_view import NEW_VIEW
 from tracker.pipeline.recount import recount
@@ -63,3 +64,11 @@ def test_a_live_camera_is_measured_again_too(pictures, tmp_path):
     frames = [Frame.from_bgr(picture, index / RATE, index) for index, picture in enumerate(pictures)]
     run_unpaced(tmp_path, len(frames), SCENE, pictures_of=frames)
     assert_measured_in_both_views(tmp_path)
+
+
+def test_looking_ahead_stops_where_the_camera_moved_but_not_at_a_passing_cover(pictures):
+    home, away = pictures[0], pictures[int(MOVED_S * RATE)]
+    shaken = np.roll(home, 9, axis=1)
+    shown = [away, home, home, shaken, away, home, away, away, away, home]
+    glimpses = [Frame.from_bgr(picture, float(index), index) for index, picture in enumerate(shown)]
+    assert [frame.index for frame in until_moved(glimpses)] == [0, 1, 2, 3, 4, 5]

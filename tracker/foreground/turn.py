@@ -1,5 +1,6 @@
 """Find how a camera has turned on its mount, from a picture before and one after."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import cv2
@@ -8,7 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
 from tracker.foreground.edges import by_cell, edges_of
+from tracker.foreground.working import shrunk
 from tracker.geometry.camera import Camera, resize_pixels
+from tracker.video.frame import Frame
 
 MOST_FEATURES, FEWEST_MATCHES = 1200, 12
 DISTINCT_RATIO = 0.8  # of the distances to the best match and the next
@@ -19,6 +22,10 @@ LEAST_OVERLAP, LEAST_KEPT = 0.4, 0.45
 SHIFT_SD_PX, ZOOM_SD = 20.0, 0.02
 FAR_M = 1e4
 MAP_STEP_PX = 8
+LOST_BELOW = 0.2  # share of a view's edges that a picture still has
+KNOCK_SHARE = 0.07  # of the picture's width: a shift that the steadier cannot be left to follow
+COMPARED_SIZE, LIKE_LIGHT = (240, 144), 1.5  # pictures whose levels differ by a larger factor cannot be compared
+LASTING_GLIMPSES = 3
 
 
 def carried(pixels: ArrayLike, old: Camera, new: Camera) -> np.ndarray:
@@ -74,6 +81,34 @@ def shows_the_same(old: Camera, before: np.ndarray, new: Camera, after: np.ndarr
     back = cv2.remap(after, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     shared = by_cell(((places >= 0) & (places < size)).all(-1)) > 0.7
     return bool(shared.mean() > LEAST_OVERLAP and edges_of(before).kept_in(edges_of(back), shared) > LEAST_KEPT)
+
+
+def until_moved(glimpses: Iterable[Frame]) -> Iterator[Frame]:
+    """Those that come before a lasting change of view. A view counts once two have shown it: a lorry may fill one."""
+    first, agreeing, doubted = None, 0, list[Frame]()
+    for frame in glimpses:
+        luma = shrunk(frame.y[::2, ::2], COMPARED_SIZE)
+        if first is not None and not _is_another_view(first, luma):
+            agreeing += 1
+        elif agreeing:
+            doubted.append(frame)
+            if len(doubted) == LASTING_GLIMPSES:
+                return
+            continue
+        else:
+            first = luma
+        yield from (*doubted, frame)
+        doubted = []
+
+
+def _is_another_view(before: np.ndarray, after: np.ndarray) -> bool:
+    old, new = edges_of(before), edges_of(after)
+    if old.is_blank or new.is_blank or max(old.level, new.level) > LIKE_LIGHT * min(old.level, new.level):
+        return False
+    shift = np.array(cv2.phaseCorrelate(after.astype(np.float32), before.astype(np.float32))[0])
+    back = np.column_stack([np.eye(2), shift * (np.hypot(*shift) < KNOCK_SHARE * COMPARED_SIZE[0])])
+    steadied = edges_of(cv2.warpAffine(after, back, COMPARED_SIZE, borderMode=cv2.BORDER_REPLICATE))
+    return max(old.kept_in(new), old.kept_in(steadied)) < LOST_BELOW
 
 
 def _matches(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,8 @@ class Follower:
     def __init__(self, stretch: Stretch, setup: Setup) -> None:
         """Looks ahead in the footage, which takes a moment."""
         self._stretch, scene = stretch, setup.scene
-        self._excerpt = Excerpt(stretch.parts, stretch.from_s, setup.size, setup.pixel_aspect, setup.frame_rate)
+        self._open = partial(Excerpt, stretch.parts, stretch.from_s, setup.size, setup.pixel_aspect, setup.frame_rate)
+        self._excerpt = self._open()
         self._drift_px = np.zeros(2)
         if stretch.from_s > 0 and scene.camera:
             with closing(self._excerpt.frames()) as frames:
@@ -77,7 +79,7 @@ class Follower:
             self._excerpt, drifted(scene, self._drift_px), scene_picture=still, **setup.options
         )
         self._camera, self._on_frame = scene.camera, setup.on_frame
-        self._detour = Detour(scene, setup.options)
+        self._detour = Detour(scene, setup.options, replay=self._replay)
         self._part = next(part.number for part in stretch.parts if part.limit_s > stretch.start_s)
         self._run_in_frames = self._frames = 0
         self._read_to_s = self._reach_s = self._reported_s = stretch.start_s
@@ -134,6 +136,14 @@ class Follower:
         elif frame.time_s < self._stretch.start_s:
             self._run_in_frames += 1
         return step
+
+    def _replay(self, first: Frame, until_s: float) -> Iterator[Frame]:
+        from_s = self._stretch.from_s
+        with closing(self._open().frames(first.time_s - from_s)) as frames:
+            for frame in frames:
+                if (time_s := round(from_s + frame.time_s, 9)) > until_s:
+                    return
+                yield frame.at(first.index + frame.index, time_s)
 
     def _has_run_out(self, frame: Frame, step: Step) -> bool:
         in_view = {sighting.vehicle_id for sighting in step.current}

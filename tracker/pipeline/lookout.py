@@ -13,7 +13,7 @@ from tracker.video.timeline import Gap
 class Lookout(Relay):
     def __init__(self, scene: Scene, still_jpeg: bytes | None, first_id: int, options: dict[str, Any]) -> None:
         super().__init__(scene, still_jpeg, first_id, options)
-        self._detour = Detour(scene, options, first_id, is_live=True)
+        self._detour = Detour(scene, options, first_id)
 
     def update(self, frame: Frame) -> Step | None:
         if (step := super().update(frame)) and self.camera:

@@ -3,7 +3,7 @@
 The scene's own tracker stays blind meanwhile, and goes on looking for its view. So its lines are never read as empty.
 """
 
-from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import cv2
 
 from tracker.calibrate.estimate import Estimate
-from tracker.calibrate.from_traffic import TrafficCalibrator
+from tracker.calibrate.from_traffic import TrafficCalibrator, has_settled
 from tracker.calibrate.mount import mount_of, mounted
 from tracker.calibrate.scene import Scene
 from tracker.calibrate.scene_format import KnownTable
@@ -28,9 +28,10 @@ NEW_VIEW = "the camera had moved: vehicles are measured but not counted"
 SETTLING_S = 3.0  # from a move until the new view is taken up
 FOUND_S = 1.0  # with no blind spell, after which the scene's view is back
 PATIENCE_S = 10.0  # nothing is being counted, so a better camera need not wait long for a clear road
-MOST_WAITING = 300  # vehicles held back for a camera
+ENOUGH_VEHICLES = 100  # to hold back, or to wait for a better camera on
 
 Record = TypeVar("Record", Sighting, Vehicle)
+Replay = Callable[[Frame, float], Iterator[Frame]]  # the frames from that one until that time, again
 
 
 class _Loss:
@@ -52,63 +53,88 @@ class _Loss:
 
 
 class NewView:
-    """Hands out no vehicle until the traffic has given a camera, so a cloth over the lens logs nothing."""
+    """Hands out no vehicle until the traffic has given a camera, so a cloth over the lens logs nothing.
 
-    def __init__(self, first: Frame, old: Camera, known: KnownTable, options: dict[str, Any], is_live: bool) -> None:
-        start = replace(mounted(old, mount_of(old)), origin_m=(0.0, 0.0), metric=False, moved=True)
-        self._relay = Relay(Scene(camera=start), cv2.imencode(".jpg", first.y)[1].tobytes(), 1, options)
-        self._model, self._known, self._is_live = options.get("model") or load_model(), known, is_live
-        self._trials, self._loss = Trials(self._relay, self._model, PATIENCE_S), _Loss()
+    With a `replay` it waits for the best camera, and then tracks the view again from its start.
+    """
+
+    def __init__(
+        self, first: Frame, old: Camera, known: KnownTable, options: dict[str, Any], replay: Replay | None
+    ) -> None:
+        self._first, self._options, self._known, self._replay = first, options, known, replay
+        self._model, self._loss = options.get("model") or load_model(), _Loss()
+        self._begin(replace(mounted(old, mount_of(old)), origin_m=(0.0, 0.0), metric=False, moved=True))
+        self._trials: Trials | None = Trials(self._relay, self._model, PATIENCE_S)
         self._job: tuple[TrafficCalibrator, Future[Estimate]] | None = None
-        self._waiting: deque[tuple[Vehicle, Camera]] = deque(maxlen=MOST_WAITING)
         self.camera: Camera | None = None
         self.from_s, self.has_moved = first.time_s, False
 
     def update(self, frame: Frame) -> list[Vehicle]:
-        step = self._relay.update(frame)
+        self._track(frame)
         self.has_moved = self._loss.is_settled(self._relay.take_blind_spells(), frame.time_s)
-        self._hold(step.finished if step else [], is_last=False)
-        # A recording can wait for the best camera.
-        is_due = self._is_live or self._trials.is_done or len(self._waiting) > MOST_WAITING / 2
-        return self._released() if is_due else []
-
-    def finish(self) -> list[Vehicle]:
-        self._hold(self._relay.finish(), is_last=True)
+        self._try(is_last=False)
         return self._released()
 
-    def _hold(self, vehicles: list[Vehicle], is_last: bool) -> None:
+    def finish(self) -> list[Vehicle]:
+        self._hold(self._relay.finish())
+        self._try(is_last=True)
+        self._hold(self._relay.finish())
+        return self._released()
+
+    def _begin(self, camera: Camera) -> None:
+        self._relay = Relay(Scene(camera=camera), cv2.imencode(".jpg", self._first.y)[1].tobytes(), 1, self._options)
+        self._waiting: list[tuple[Vehicle, Camera]] = []
+        self._time_s = self._first.time_s
+
+    def _track(self, frame: Frame) -> None:
+        self._time_s, step = frame.time_s, self._relay.update(frame)
+        self._hold(step.finished if step else [])
+
+    def _hold(self, vehicles: list[Vehicle]) -> None:
         if camera := self._relay.camera:
             self._waiting += [(vehicle, camera) for vehicle in vehicles]
-        waits = is_last or not self._is_live
-        self._take_up(waits)
-        if not self._job and (trial := self._trials.due(is_last)):
+
+    def _try(self, is_last: bool) -> None:
+        if (trials := self._trials) is None:
+            return
+        waits = is_last or self._replay is not None
+        self._take_up(trials, waits)
+        if not self._job and (trial := trials.due(is_last)):
             worker = ThreadPoolExecutor(1)
             self._job = trial, worker.submit(tried, trial, self._known)
             worker.shutdown(wait=False)
-            self._take_up(waits)
+            self._take_up(trials, waits)
+        if self._replay and self.camera and (is_last or trials.is_done or len(self._waiting) >= ENOUGH_VEHICLES):
+            self._trials, frames = None, self._replay(self._first, self._time_s)
+            self._begin(self.camera)
+            for frame in frames:
+                self._track(frame)
+            self._relay.take_blind_spells()
 
-    def _take_up(self, waits: bool) -> None:
+    def _take_up(self, trials: Trials, waits: bool) -> None:
         if self._job and (waits or self._job[1].done()):
             trial, estimate, self._job = self._job[0], self._job[1].result(), None
             if estimate.camera.metric or not self.camera:
-                self._trials.take_up(trial, estimate)
+                trials.take_up(trial, estimate)
                 self.camera = estimate.camera if estimate.camera.metric else None
 
     def _released(self) -> list[Vehicle]:
-        if self.camera is None:
+        if (camera := self.camera) is None or (self._replay and self._trials):
+            del self._waiting[:-ENOUGH_VEHICLES]
             return []
-        vehicles = [brought_to(self.camera, *each, self._model) for each in self._waiting]
-        self._waiting.clear()
-        return vehicles
+        waiting, self._waiting = self._waiting, []
+        # What fitted no shape through a rough camera was not followed well either.
+        trusted = [(each, old) for each, old in waiting if not each.unexplained or has_settled(old, camera)]
+        return [brought_to(camera, vehicle, old, self._model) for vehicle, old in trusted]
 
 
 class Detour:
     """Takes the steps of the scene's tracker, and adds the vehicles of new views to them, in one run of ids."""
 
-    def __init__(self, scene: Scene, options: dict[str, Any], first_id: int = 1, is_live: bool = False) -> None:
+    def __init__(self, scene: Scene, options: dict[str, Any], first_id: int = 1, replay: Replay | None = None) -> None:
         # It may have been raised or zoomed as well as turned, so only this fact still holds.
         self._known = KnownTable(region=scene.known.region)
-        self._options, self._is_live = options, is_live
+        self._options, self._replay = options, replay
         self._view: NewView | None = None
         self._loss, self._spells = _Loss(), list[Gap]()
         self._next_id, self._added = first_id, 0
@@ -144,7 +170,7 @@ class Detour:
         return spells
 
     def _opened(self, frame: Frame, scene_camera: Camera) -> NewView:
-        return NewView(frame, scene_camera, self._known, self._options, self._is_live)
+        return NewView(frame, scene_camera, self._known, self._options, self._replay)
 
     def _renumbered(self, records: list[Record]) -> list[Record]:
         if self._added:

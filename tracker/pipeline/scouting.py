@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import cv2
 import numpy as np
 
+from tracker.foreground.turn import until_moved
 from tracker.pipeline.stretches import plan_stretches
 from tracker.video.footage import Excerpt, Part
+from tracker.video.frame import Frame
 
 SPOTS, SPOT_S, GLIMPSE_S = 16, 40.0, 3.0
 THUMBNAIL = (96, 54)
@@ -29,7 +31,14 @@ class Spot:
 
 def best_spots(parts: Sequence[Part], open_spot: Callable[[Spot], Excerpt]) -> list[Spot]:
     """The spots that are worth tracking, best first. Good ones that touch are joined."""
-    spots = [_scored(spot, open_spot(spot)) for spot in _spread(parts)]
+    spots, opening = [], list[Frame]()
+    for spot in _spread(parts):
+        frames = list(open_spot(spot).glimpses(0.0, spot.end_s - spot.start_s, GLIMPSE_S, keyframes_only=True))
+        # Traffic that was seen after the camera had moved says nothing of the scene's view.
+        ours = list(islice(until_moved([*opening, *frames]), len(opening), None))
+        is_cut = ours and len(ours) < len(frames)
+        spots.append(_scored(replace(spot, end_s=spot.start_s + ours[-1].time_s) if is_cut else spot, ours))
+        opening = opening or frames[:2]
     best, joined = max((spot.score for spot in spots), default=0.0), list[Spot]()
     for spot in spots:
         last = joined[-1] if joined else None
@@ -50,9 +59,8 @@ def _spread(parts: Sequence[Part]) -> Iterator[Spot]:
     return (spots[k] for k in np.linspace(0, len(spots) - 1, min(SPOTS, len(spots))).round().astype(int))
 
 
-def _scored(spot: Spot, excerpt: Excerpt) -> Spot:
+def _scored(spot: Spot, frames: list[Frame]) -> Spot:
     """With its score, and without a dark opening."""
-    frames = excerpt.glimpses(0.0, spot.end_s - spot.start_s, GLIMPSE_S, keyframes_only=True)
     small = {frame.time_s: cv2.resize(frame.y[::4, ::4], THUMBNAIL, interpolation=cv2.INTER_AREA) for frame in frames}
     if not small:
         return replace(spot, score=0.0)

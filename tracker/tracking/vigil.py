@@ -10,7 +10,7 @@ from tracker.foreground.codes import SAME, UNSEEN
 from tracker.foreground.edges import by_cell, edges_of
 from tracker.foreground.empty_road import EmptyRoad, Samples
 from tracker.foreground.regions import Polygon
-from tracker.foreground.turn import carried, find_turn, fit_turn, shows_the_same
+from tracker.foreground.turn import KNOCK_SHARE, LOST_BELOW, carried, find_turn, fit_turn, shows_the_same
 from tracker.foreground.working import shrunk, working_size
 from tracker.geometry.camera import Camera
 from tracker.tracking.records import Vehicle
@@ -23,14 +23,12 @@ LINE_LOST, RELEARNING = "a counting line was out of view", "learning the road ag
 
 CHECK_S, DOUBTFUL_CHECK_S, LONGEST_RETRY_S = 1.0, 0.25, 4.0
 PATIENCE_S = {CANNOT_SEE: 2.5, MOVED: 2.5, RELEARNING: 1.0}  # a passing lorry hides the view for less
-LOST_BELOW = 0.2  # share of the background's edges that the picture still has
 PLAIN_BELOW = 0.5  # share of the picture that has edges
 IN_PLACE_ABOVE = 0.85
 SUDDEN_SHARE, NEW_LOOK_SHARE = 0.1, 0.3  # of the picture, beyond what traffic has lately been changing
 USUAL_S = 5.0
 MOVING_LEVELS, MOVING_SHARE = 12, 0.25  # between two checks, as a share of what has changed
-# As shares of the picture's width: a shift that the steadier follows well, and one that it cannot be left to follow.
-DRIFT_SHARE, KNOCK_SHARE = 0.03, 0.07
+DRIFT_SHARE = 0.03  # of the picture's width: a shift that the steadier follows well
 DRIFT_RATE = 0.1  # at each check, so that shake averages out
 KNOCKED_BELOW = 0.65  # of the edges kept at the check before
 SAMPLES, SAMPLE_EVERY_S = 8, 0.25
