@@ -26,7 +26,7 @@ def leaf(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A small leaf that is copied into its callers. Handing over a tuple of arrays costs more than its own work."""
-    return _compiled(function, _nrt=False, forceinline=True)
+    return _compiled(function, _nrt=False, forceinline=True, nogil=False)
 
 
 def part(function: Function) -> Function:

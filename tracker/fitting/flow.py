@@ -14,7 +14,7 @@ from tracker.geometry.lens import EYE, project, sample
 LEAST_POINTS = 8
 MISMATCH_LEVELS = 12.0  # beyond this a point counts as wrong, however wrong
 SMALLEST_STEP_M = 0.2
-MOST_STEPS = 13
+MOST_STEPS, MOST_PLACES = 13, 400  # of a search: each way from the guess, and in all if it is narrow
 
 
 @kernel
@@ -55,11 +55,12 @@ def ground_shift(
         values[k] = sample(now, u, v)
     _linearise(points, lens, heading, shift, tracks)
     steps, counts = np.empty(2), np.empty(2, np.int64)
-    for axis in range(2):
+    for axis in (1, 0):
+        most_steps = MOST_STEPS if axis else max(MOST_STEPS, MOST_PLACES // (4 * counts[1] + 2))
         pixels = 1e-6
         for k in range(count):
             pixels += np.sqrt(tracks[k, 2 + 2 * axis] ** 2 + tracks[k, 3 + 2 * axis] ** 2) / count
-        steps[axis] = max(min(SMALLEST_STEP_M, 2.5 / pixels), 1 / pixels, reach[axis] / MOST_STEPS)
+        steps[axis] = max(min(SMALLEST_STEP_M, 2.5 / pixels), 1 / pixels, reach[axis] / most_steps)
         counts[axis] = int(reach[axis] / steps[axis] + 0.3)
     if counts[0] or counts[1]:
         best = np.inf

@@ -12,6 +12,8 @@ from tracker.geometry.inverse import inverse
 from tracker.shape.mesh import Mesh
 from tracker.shape.pdm import limit_weights
 
+GATE_KEPT = 0.1  # of the first variance, for each round
+
 
 @kernel
 def fit_frame(
@@ -23,8 +25,11 @@ def fit_frame(
     terms = Terms(np.zeros((1, points, size)), np.empty((1, points)), np.empty((1, points)), np.empty(1))
     prior, parameters, doubt = inverse(covariance), mean.copy(), covariance
     pull, seen, agreeing = np.zeros((1, size)), 0.0, 0.0
-    for _ in range(rounds):
-        found, terms.shares[0] = measure(mesh, parameters, doubt, view, setting, care, terms.slopes[0])[1:]
+    for round_ in range(rounds):
+        # One round from a poor start may have settled on inner edges, so the gates close only by degrees.
+        found, terms.shares[0] = measure(
+            mesh, parameters, _blended(doubt, covariance, round_), view, setting, care, terms.slopes[0]
+        )[1:]
         for k in range(points):
             terms.moves[0, k], terms.variances[0, k] = found[k, MOVE], found[k, VARIANCE]
         steps, information = solve(terms, prior, pull, False)
@@ -44,6 +49,15 @@ def fit_frame(
             seen += found[k, SEEN]
             agreeing += found[k, STRENGTH] > 0.5 and miss * miss < 2 * found[k, VARIANCE]
     return parameters, doubt, seen / care.rays, agreeing / max(seen, 1.0), _typical_shade(found[care.rays :])
+
+
+@kernel
+def _blended(doubt: np.ndarray, first: np.ndarray, round_: int) -> np.ndarray:
+    out = doubt.copy()
+    for i in range(WEIGHTS if round_ else 0):
+        for j in range(WEIGHTS):
+            out[i, j] += GATE_KEPT**round_ * first[i, j]
+    return out
 
 
 @part

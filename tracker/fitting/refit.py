@@ -86,6 +86,7 @@ def refit(
 
     by_shared = -np.linalg.solve(per_view[:, :POSE, :POSE], per_view[:, :POSE, POSE:])
     covariance = np.linalg.inv((per_view[:, POSE:, POSE:] + per_view[:, POSE:, :POSE] @ by_shared).sum(0))
+    covariance = (covariance + covariance.T) / 2  # rounding would otherwise build up in the sun's
     body = found[:, : care.rays]
     misses = body[..., MOVE] - np.einsum("vkp,vp->vk", slopes[:, : care.rays], steps)
     closeness = (

@@ -1,25 +1,29 @@
 """The background model, and the evidence that comparing a frame with it gives."""
 
+import math
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from tracker.foreground.codes import CODES, SAME, UNSEEN
 from tracker.foreground.empty_road import EmptyRoad
 from tracker.foreground.light import Light
 from tracker.foreground.steady import Steadier, enlarged, steadied, swayed_out, warped
-from tracker.foreground.subtract import LUMA, NOISE, compare, learn, learn_detail, mark_texture
+from tracker.foreground.subtract import LUMA, NOISE, compare, learn, learn_detail, learning_rates, mark_texture
 from tracker.video.frame import Frame
+
+Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 FOLLOW_S = 3.0  # how quickly pixels that match the background are followed
 ABSORB_S = 12.0  # and those that differ, where no vehicle accounts for it
 LEARN_EVERY = 6  # each frame teaches one row in this many
-DETAIL_STRIPS = 16
+DETAIL_STRIPS, DETAIL_EVERY = 16, 3
 DETAIL_RATE = 128  # out of 255, each time a strip's turn comes
 LANDMARKS_EVERY_S = 4.0
-MARGIN = np.ones((5, 5), np.uint8)
+MARGIN, SPARED_MARGIN = np.ones((5, 5), np.uint8), np.ones((9, 9), np.uint8)
+SPARED_LESSONS = 13  # one in this many teaches a spared region
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Evidence:
     @property
     def luma(self) -> np.ndarray:
         return self.planes[0]
+
+    @cached_property
+    def full_sway(self) -> np.ndarray:
+        """The same between full-size pixels."""
+        return np.eye(2, 3) if self.sway is None else enlarged(self.sway, self.code.shape[::-1], self.frame.size)
 
     @property
     def shift_px(self) -> np.ndarray:
@@ -63,6 +72,7 @@ class Background:
         self._steadier = Steadier(planes[0])
         self._landmarks_s = -np.inf
         self._lessons = 0
+        self._spared: list[tuple[float, tuple[slice, slice], np.ndarray]] = []
         self.is_frozen = False  # while the picture may not be of the scene at all
 
     def subtract(self, frame: Frame, planes: np.ndarray, peek: bool = False) -> Evidence:
@@ -81,23 +91,25 @@ class Background:
 
     def learn(self, evidence: Evidence, covered: np.ndarray, elapsed_s: float) -> None:
         """Learn everywhere but under `covered`, so that a queue never fades into the road."""
-        self._busy = cv2.dilate(covered, MARGIN)
-        rates = np.zeros(256, np.uint8)
-        rates[:CODES] = np.ceil(255 * -np.expm1(-LEARN_EVERY * elapsed_s / ABSORB_S))
-        rates[SAME] = np.ceil(255 * -np.expm1(-LEARN_EVERY * elapsed_s / FOLLOW_S))
-        rates[UNSEEN] = 0
-        first = self._lessons % LEARN_EVERY
-        shares = np.empty_like(covered)
-        shares[first::LEARN_EVERY] = np.where(
-            self._busy[first::LEARN_EVERY], np.uint8(0), cv2.LUT(evidence.code[first::LEARN_EVERY], rates)
-        )
-        learn(evidence.planes, self._model, self._light.gain, self.black, shares, (first, LEARN_EVERY))
-        if self._lessons % 2:
-            self._learn_detail(evidence, self._lessons // 2 % DETAIL_STRIPS)
+        self._spared = [place for place in self._spared if place[0] > evidence.frame.time_s]
+        if self._lessons % SPARED_LESSONS:
+            for _, window, region in self._spared:
+                covered[window] |= region
+        self._busy = covered
+        same, changed = (math.ceil(255 * -math.expm1(-LEARN_EVERY * elapsed_s / s)) for s in (FOLLOW_S, ABSORB_S))
+        rows, shares = (self._lessons % LEARN_EVERY, LEARN_EVERY), np.empty_like(covered)
+        learning_rates(evidence.code, self._busy, same, changed, rows, shares)
+        learn(evidence.planes, self._model, self._light.gain, self.black, shares, rows)
+        if self._lessons % DETAIL_EVERY == 1:
+            self._learn_detail(evidence, self._lessons // DETAIL_EVERY % DETAIL_STRIPS)
         self._lessons += 1
         if evidence.frame.time_s - self._landmarks_s > LANDMARKS_EVERY_S:
             self._landmarks_s = evidence.frame.time_s
             self._steadier.refer_to(evidence.backdrop)
+
+    def spare(self, window: tuple[slice, slice], region: np.ndarray, until_s: float) -> None:
+        """Learn a region only slowly for now: something stands there that may yet prove to be a vehicle."""
+        self._spared.append((until_s, window, cv2.dilate(region, SPARED_MARGIN)))
 
     def replace(self, evidence: Evidence, window: tuple[slice, slice], where: np.ndarray) -> None:
         """Take the picture as background at once, where `where` is set in the window: a vehicle has left."""
@@ -107,7 +119,7 @@ class Background:
         rates[window] = 255 * where
         learn(evidence.planes, self._model, self._light.gain, self.black, rates, (0, 1))
 
-    def close_up(self, evidence: Evidence, box: tuple[int, int, int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def close_up(self, evidence: Evidence, box: Box) -> tuple[np.ndarray, np.ndarray, Box]:
         """The frame's and the background's luma at full size over a box of working pixels, and their full-size box."""
         left, top, right, bottom = box
         full = self._full_box(box)
@@ -117,13 +129,14 @@ class Background:
         )
         return np.array(self._full_luma(evidence, full)), backdrop, full
 
-    def _full_box(self, box: tuple[int, int, int, int]) -> np.ndarray:
-        return np.round(np.array(box) * np.tile(np.divide(self._detail.shape[::-1], self.size), 2)).astype(int)
+    def _full_box(self, box: Box) -> Box:
+        across, down = self._detail.shape[1] / self.size[0], self._detail.shape[0] / self.size[1]
+        return round(box[0] * across), round(box[1] * down), round(box[2] * across), round(box[3] * down)
 
-    def _full_luma(self, evidence: Evidence, box: np.ndarray) -> np.ndarray:
+    def _full_luma(self, evidence: Evidence, box: Box) -> np.ndarray:
         if evidence.sway is None:
             return evidence.frame.y[box[1] : box[3], box[0] : box[2]]
-        sway = enlarged(evidence.sway, self.size, evidence.frame.size)
+        sway = evidence.full_sway.copy()
         sway[:, 2] += sway[:, :2] @ box[:2]
         return warped(evidence.frame.y, sway, (int(box[2] - box[0]), int(box[3] - box[1])))
 
@@ -132,7 +145,9 @@ class Background:
         box = self._full_box((0, top, self.size[0], bottom))
         size = int(box[2]), int(box[3] - box[1])
         if size[1] > 0:
-            clear = ((evidence.code[top:bottom] | self._busy[top:bottom]) == 0) * np.uint8(DETAIL_RATE)
+            clear = ((evidence.code[top:bottom] | cv2.dilate(self._busy[top:bottom], MARGIN)) == 0) * np.uint8(
+                DETAIL_RATE
+            )
             rates, gain = (
                 cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST)
                 for plane in (clear, self._light.gain[top:bottom])

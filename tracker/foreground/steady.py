@@ -93,11 +93,12 @@ def enlarged(sway: np.ndarray, size: tuple[int, int], full_size: tuple[int, int]
 
 def warped(plane: np.ndarray, sway: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The pixels that `sway` takes each place of a picture of this size to."""
-    corners = np.array([[0, 0, 1], [size[0], 0, 1], [0, size[1], 1], [*size, 1]]) @ sway.T
-    last = np.subtract(plane.shape[::-1], 2)
-    (left, top), (right, bottom) = np.clip([corners.min(0) - 1, corners.max(0)], 0, last).astype(int)
-    out, within = np.empty(size[::-1], np.uint8), sway - [[0, 0, left], [0, 0, top]]
-    warp(np.array(plane[top : bottom + 2, left : right + 2]), within, out)
+    (a, b, u), (c, d, v) = sway.tolist()
+    reach = int(abs(a - 1) * size[0] + abs(b) * size[1] + abs(c) * size[0] + abs(d - 1) * size[1]) + 2
+    left, top = (min(max(int(at) - reach, 0), extent - 2) for at, extent in ((u, plane.shape[1]), (v, len(plane))))
+    source = plane[top : top + size[1] + 2 * reach + 1, left : left + size[0] + 2 * reach + 1]
+    out = np.empty(size[::-1], np.uint8)
+    warp(np.array(source), np.array([[a, b, u - left], [c, d, v - top]]), out)
     return out
 
 

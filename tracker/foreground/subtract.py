@@ -91,13 +91,34 @@ def mark_texture(code: np.ndarray, ratio: np.ndarray, luma: np.ndarray, unseen: 
             is_edge = (_contrast(ratios, k) > I16(TEXTURE_STEP)) & (_contrast(lumas, k) > I16(2 * LEAST_CHANGE))
             inner[k] |= np.uint8(TEXTURED) if is_edge & (inner[k] != SAME) else np.uint8(0)
         for k in range(len(line)):
-            line[k] = np.uint8(UNSEEN) if hidden[k] else line[k]
+            line[k] = max(line[k], np.uint8(UNSEEN * (hidden[k] != 0)))
 
 
 @part
 def _contrast(sides: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], k: int) -> I16:
     left, right, above, below = sides[0][k], sides[1][k], sides[2][k], sides[3][k]
     return I16(I16(max(left, right) - min(left, right)) + I16(max(above, below) - min(above, below)))
+
+
+@leaf
+def learning_rates(
+    code: np.ndarray, busy: np.ndarray, same: int, changed: int, rows: tuple[int, int], rates: np.ndarray
+) -> None:
+    """Fill the rows (first, step) of `rates`: nothing is learned where nothing is seen, or within two pixels of a
+    vehicle."""
+    for row in range(rows[0], len(code), rows[1]):
+        codes, out = code[row], rates[row]
+        for k in range(len(out)):
+            out[k] = np.uint8(same * (codes[k] == SAME) + changed * ((codes[k] != SAME) & (codes[k] != UNSEEN)))
+        for near in (max(row - 2, 0), min(row + 2, len(code) - 1)):
+            _clear_under(busy[near, 2:], out[:-2])
+            _clear_under(busy[near, :-2], out[2:])
+
+
+@part
+def _clear_under(busy: np.ndarray, rates: np.ndarray) -> None:
+    for k in range(len(rates)):
+        rates[k] *= busy[k] == 0
 
 
 @leaf

@@ -6,23 +6,19 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tracker.fitting.flow import ground_shift
 from tracker.fitting.measure import Care
 from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import ground_point, pixels_per_metre
+from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion, find_motion
 from tracker.tracking.motion import SPEED
 from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, settle, try_out
 from tracker.tracking.stage import Stage
 from tracker.tracking.support import unexplained
 from tracker.tracking.track import Body
 
-BODY_HEIGHT_M = 0.7  # of a typical visible point
 SMALLEST_CAR = 0.032  # the root of its silhouette's area, as a share of the picture's height
 SMALLEST_BLOB = 0.1  # of a car's silhouette there
-FASTEST_MS = 55.0
-LANE_SD = 0.1
-FLOW_POINTS = 64
 RETRY_S = 0.25
 RETRY_CELL_PX = 12
 MOST_TRIES = 4  # in one frame
@@ -36,21 +32,6 @@ class Blob(NamedTuple):
     ground_m: np.ndarray
     area_px: float
     cars: float  # its area, in cars
-
-
-class Motion(NamedTuple):
-    heading: float
-    speed_ms: float
-    heading_sd: float
-    speed_sd_ms: float
-
-    def aligned_with(self, axis: float | None) -> "Motion":
-        """Drawn toward the usual heading at that place, if it could be that."""
-        off = 0.0 if axis is None else float(np.angle(np.exp(2j * (axis - self.heading)))) / 2
-        if axis is None or abs(off) > 3 * np.hypot(self.heading_sd, LANE_SD):
-            return self
-        share = (self.heading_sd**2 + LANE_SD**2) / (self.heading_sd**2 + 2 * LANE_SD**2)
-        return self._replace(heading=self.heading + share * off, heading_sd=min(self.heading_sd, LANE_SD))
 
 
 class Births:
@@ -113,48 +94,16 @@ class Births:
             pixels = pixels[
                 np.abs(pixels[:, 0] - pixels[int(self._turn * 0.309 % 1 * len(pixels)), 0]) < 0.7 * scale + 1
             ]
-        foot = np.median(pixels[-max(len(pixels) // 20, 1) :], axis=0)
+        foot = np.sort(pixels[-max(len(pixels) // 20, 1) :], axis=0)[len(pixels) // 40]
         wide_m = 2.0 if blob.cars > 1.5 and self._turn % 4 < 2 else 4.0
         near = blob.pixels[(np.abs(blob.pixels - foot) < (wide_m * scale, 2.5 * scale)).all(1)]
         return near if len(near) > 8 else blob.pixels
 
-    def motion(self, pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence]) -> Motion | None:
-        """How the pixels move over the ground, or None if they do not move as one."""
-        chosen = pixels[np.linspace(0, len(pixels) - 1, min(FLOW_POINTS, len(pixels))).astype(int)]
-        ground = self._camera.ground_from_image(chosen, BODY_HEIGHT_M)
-        points = np.column_stack([ground, np.full(len(ground), BODY_HEIGHT_M)])[np.isfinite(ground[:, 0])]
-        if len(points) < 8:
-            return None
-        away = np.median(points[:, :2], axis=0) - self._camera.position_m[:2]
-        bearing = float(np.arctan2(away[1], away[0]))
-        velocity, spread = np.zeros(2), np.full(2, FASTEST_MS)
-        # The last frame finds the motion; an older one, if the vehicle is slow, measures it.
-        for before in (earlier[-1], earlier[0]):
-            span_s = stage.time_s - before.frame.time_s
-            shift, information, explained = ground_shift(
-                points,
-                stage.evidence.luma,
-                before.luma,
-                stage.setting.lens,
-                bearing,
-                velocity * span_s,
-                spread * span_s,
-            )
-            if explained < 0.5:
-                if before is earlier[-1]:
-                    return None
-                break
-            velocity = shift / span_s
-            covariance = np.linalg.inv(information + 0.05 * np.eye(2)) / span_s**2
-            spread = 3 * np.sqrt(np.diag(covariance)) + 0.5
-            if np.hypot(*velocity) > 12:
-                break
-        speed = float(np.hypot(*velocity))
-        along = velocity / max(speed, 1e-6)
-        across = np.array([-along[1], along[0]])
-        heading_sd = np.sqrt(across @ covariance @ across) / max(speed, 1e-6)
-        speed_sd = np.sqrt(along @ covariance @ along)
-        return Motion(bearing + np.arctan2(velocity[1], velocity[0]), speed, float(heading_sd), float(speed_sd))
+    def motion(
+        self, pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], axis: float | None = None
+    ) -> Motion | None:
+        """How the pixels move over the ground, or None if they do not move as one. `axis` is the usual way there."""
+        return find_motion(pixels, stage, earlier, axis)
 
     def propose(self, stage: Stage, blob: Blob, pixels: np.ndarray, motion: Motion) -> Trial | None:
         """The family and pose that best explain the nearest part of a blob."""
@@ -184,5 +133,5 @@ class Births:
 
 def is_plausible(trial: Trial) -> bool:
     is_clear = trial.gaps_m.min(initial=0) > -0.3 and trial.own_px > 0.3 * trial.area_px
-    least_agreement = 0.3 if trial.state[SPEED] else 0.6
+    least_agreement = 0.3 if trial.state[SPEED] else 0.5 if trial.score > 0.4 else 0.6
     return is_clear and trial.filled > 0.4 and trial.agreement > least_agreement and trial.score > 0

@@ -3,15 +3,16 @@
 import cv2
 import numpy as np
 
-from tracker.fitting.outline import LOG_SIZE, bounds, posed, trace
+from tracker.fitting.outline import LOG_SIZE, bounds
 from tracker.fitting.view import View
 from tracker.foreground.background import Background
+from tracker.tracking.cover import PATCH
 from tracker.tracking.stage import Stage
 from tracker.tracking.track import CloseUp, Track
 
-MOST_CLOSE_UPS = 30
+MOST_CLOSE_UPS = 24
 FIRST_SPACING_M = 1.0
-SPACING_PX_M = 110.0
+SPACING_PX_M = 150.0
 LONGEST_SHUTTER_S = 1 / 30
 MARGIN = 0.22  # of the outline's size
 # Past this the model's own error is many pixels, and a crop is halved.
@@ -26,13 +27,7 @@ def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame
     spacing_m = max(FIRST_SPACING_M * 2**track.thinnings, SPACING_PX_M / (track.area_px + 1) ** 0.5)
     if abs(track.driven_m - track.last_close_up_m) < spacing_m:
         return
-    evidence, corners = stage.evidence, np.reshape(bounds(track.outline), (2, 2))
-    margin = MARGIN * np.minimum(corners[1] - corners[0], background.size) + 6
-    if np.hypot(*stage.setting.sun[:2]) > 0.1:
-        world = posed(track.body.mesh, track.parameters)
-        shadow = np.reshape(bounds(trace(track.body.mesh, world, stage.setting.lens, stage.setting.sun, 12)), (2, 2))
-        corners = np.array([np.minimum(corners[0], shadow[0]), np.maximum(corners[1], shadow[1])])
-    left, top, right, bottom = np.clip(corners + [-margin, margin], 0, background.size).astype(int).ravel().tolist()
+    evidence, (left, top, right, bottom) = stage.evidence, _crop_box(track, stage, background.size)
     if min(right - left, bottom - top) < 6:
         return
     luma, backdrop, full = background.close_up(evidence, (left, top, right, bottom))
@@ -43,7 +38,7 @@ def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame
             for plane in (luma, backdrop)
         )
         shrink *= 2
-    across, down = np.divide(evidence.frame.size, background.size) / shrink
+    across, down = (full / small / shrink for full, small in zip(evidence.frame.size, background.size, strict=True))
     zoom = (across, across / 2 - 0.5 - full[0] / shrink, down, down / 2 - 0.5 - full[1] / shrink)
     tint, code, cover, planes = (
         np.array(array[..., top:bottom, left:right])
@@ -62,7 +57,7 @@ def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame
         stage.shade,
         track.flow_px_s * LONGEST_SHUTTER_S,
     )
-    quality = moment.seen**3 * min(np.sqrt(track.shown_px), 110.0)
+    quality = moment.seen**3 * min(track.shown_px**0.5, 110.0)
     if keep_frame and quality >= max((kept.quality for kept in track.close_ups), default=0):
         track.best_frame = evidence.frame
     track.close_ups.append(
@@ -80,3 +75,16 @@ def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame
     if len(track.close_ups) > MOST_CLOSE_UPS:
         del track.close_ups[1::2]
         track.thinnings += 1
+
+
+def _crop_box(track: Track, stage: Stage, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """Round the vehicle and its shadow, in working pixels."""
+    left, top, right, bottom = track.box
+    across, down = MARGIN * min(right - left, size[0]) + 6, MARGIN * min(bottom - top, size[1]) + 6
+    left, top, right, bottom = bounds(track.drawn(stage.setting)[:PATCH])
+    return (
+        int(min(max(left - across, 0), size[0])),
+        int(min(max(top - down, 0), size[1])),
+        int(min(max(right + across, 0), size[0])),
+        int(min(max(bottom + down, 0), size[1])),
+    )

@@ -8,21 +8,19 @@ from scipy.special import softmax
 from tracker.fitting.measure import Setting, in_light
 from tracker.fitting.outline import LOG_SIZE
 from tracker.fitting.refit import Gaussian, Refit, refit
-from tracker.fitting.search import PART, PROFILE, first_statistics
 from tracker.shape.mesh import FINE
 from tracker.shape.model import Family, ShapeModel
 from tracker.tracking.course import Course
 from tracker.tracking.identify import TEMPER, by_style, speed_odds, style_odds
-from tracker.tracking.method import Method
+from tracker.tracking.method import Method, with_rays
 from tracker.tracking.smoothing import SmoothPath
-from tracker.tracking.sun import Sun
 from tracker.tracking.track import CloseUp, Track
 
-CHOOSING_VIEWS, SHAPING_VIEWS, ALL_VIEWS = 4, 8, 20
+CHOOSING_VIEWS, SHAPING_VIEWS, ALL_VIEWS = 4, 6, 16
+ROUGH_RAYS = 32  # for every round but the last
 FIRST_DOUBTS_M = (0.25, 0.1)
 SIZE_SLACK = 0.3  # the worse a fit is, the less the size that it found rules other families out
 RIVAL_SDS = 3.2
-GREY_MEMORY = 0.95
 HEADING_SD = 0.02
 
 
@@ -39,15 +37,12 @@ class FinalFit:
 
 
 class FinalFitter:
-    """Fits one vehicle after another, and learns from each what outlines look like and where the sun is."""
-
-    def __init__(self, model: ShapeModel, method: Method, lens: np.ndarray, sun: Sun) -> None:
-        self._model, self._method, self._lens, self._sun = model, method, lens, sun
-        self._statistics = first_statistics()
+    def __init__(self, model: ShapeModel, method: Method, setting: Setting, sun_covariance: np.ndarray) -> None:
+        self._model, self._method, self._setting = model, method, setting
+        self._sun = Gaussian(setting.sun, sun_covariance)
 
     def fit(self, track: Track) -> FinalFit:
-        self._setting = self._sun.setting(self._lens, self._statistics.model())
-        course = Course(track, self._lens)
+        course = Course(track, self._setting.lens)
         few = best_views(track.close_ups, CHOOSING_VIEWS if self._method.all_views else 1)
         trials = self._try_families(track, course, few) if self._method.edges else self._as_tracked(course, few)
         points = TEMPER * np.mean([fit.points for fit in trials.values()])
@@ -66,7 +61,6 @@ class FinalFitter:
             # The few views settle the family; all of them settle the style within it.
             styles = style_odds(family, fit.shape) + _other_odds(family, track)
             odds[family] = styles - np.logaddexp.reduce(styles) + totals[family]
-        self._learn(fit)
         names = [(each.name, str(c), str(s)) for each in odds for c, s in zip(each.classes, each.styles, strict=True)]
         chances = dict(zip(names, softmax(np.concatenate(list(odds.values()))).tolist(), strict=True))
         return FinalFit(family, shape, chances, course.path, course.headings, close_ups, fit, self._setting)
@@ -80,7 +74,7 @@ class FinalFitter:
         chosen = best_views(close_ups, ALL_VIEWS)
         fit = self._fit(family, course, chosen, fit.shape.mean, (0.1,))
         course.follow(chosen, fit.poses, fit.pose_information)
-        fit = self._fit(family, course, chosen, fit.shape.mean, (0.05,))
+        fit = self._fit(family, course, chosen, fit.shape.mean, (0.05,), is_last=True)
         shape = by_style(family, fit.shape)[1]
         course.follow(chosen, fit.poses + fit.pose_by_shape @ (shape.mean - fit.shape.mean), fit.pose_information)
         return chosen, fit, shape
@@ -89,7 +83,7 @@ class FinalFitter:
         """The shape that the frame-by-frame fit had at the best view, unchanged."""
         family, tracked = close_ups[0].family, close_ups[0].shape
         start = np.append(tracked, np.zeros(len(family.mean) - len(tracked)))
-        fit = self._fit(family, course, close_ups, start, (0.1,))
+        fit = self._fit(family, course, close_ups, start, (0.1,), is_last=True)
         return {family: replace(fit, shape=Gaussian(start, fit.shape.covariance))}
 
     def _try_families(self, track: Track, course: Course, close_ups: list[CloseUp]) -> dict[Family, Refit]:
@@ -115,11 +109,18 @@ class FinalFitter:
         return trials
 
     def _fit(
-        self, family: Family, course: Course, close_ups: list[CloseUp], start: np.ndarray, doubts_m: tuple[float, ...]
+        self,
+        family: Family,
+        course: Course,
+        close_ups: list[CloseUp],
+        start: np.ndarray,
+        doubts_m: tuple[float, ...],
+        is_last: bool = False,
     ) -> Refit:
         mesh, views = family.mesh(FINE, len(start) - 3), [close_up.view for close_up in close_ups]
-        prior, sun = Gaussian(family.mean, family.covariance), Gaussian(self._sun.parameters, self._sun.covariance)
-        poses = course.poses(close_ups)
+        prior, sun = Gaussian(family.mean, family.covariance), self._sun
+        poses, care = course.poses(close_ups), self._method.measuring
+        care = care if is_last or not self._method.all_views else with_rays(care, ROUGH_RAYS)
         return refit(
             mesh,
             views,
@@ -129,15 +130,9 @@ class FinalFitter:
             prior,
             sun,
             self._setting,
-            in_light(self._method.measuring, sun.mean),
+            in_light(care, sun.mean),
             doubts_m,
         )
-
-    def _learn(self, fit: Refit) -> None:
-        if fit.agreement > 0.6:
-            self._sun.refine(fit.sun.mean, fit.sun.covariance)
-            sure = fit.found[fit.edges[..., 2] > 0.6]
-            self._statistics.add(sure[:, PROFILE:], sure[:, PART].astype(int), GREY_MEMORY)
 
 
 def _other_odds(family: Family, track: Track) -> np.ndarray:

@@ -13,10 +13,11 @@ from tracker.tracking.method import Method, for_size
 from tracker.tracking.motion import FITTED, SPEED, image_velocity, take_fit, take_shift
 from tracker.tracking.stage import Stage
 from tracker.tracking.support import support
-from tracker.tracking.track import PROVEN_S, Track
+from tracker.tracking.track import PROVEN_S, WAITING_MS, Track
 
 YOUNG_S = 0.4  # for this long a track gets a second round of fitting
-STANDING_MS, STANDING_RESTS = 0.15, 5
+RESTING_S = 0.2
+SETTLING_S, NEW_VIEW_M = 1.2, 0.6
 RECENT_S = 0.3
 REVERSING_M = 2.0
 
@@ -25,10 +26,8 @@ def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapse
     """Update a track that has been predicted for this frame. Return the brightness of its shadow, or 0."""
     state, covariance, lens = track.state, track.covariance, stage.setting.lens
     coherent = take_flow(state, covariance, track.outline, view, last_luma, lens, elapsed_s)
-    # A standing vehicle's outline says nothing new, and a proven one's very little.
-    is_standing = coherent > 0.8 and abs(track.speed_ms) < STANDING_MS and stage.time_s - track.born_s > 1
-    rests = STANDING_RESTS if is_standing else int(track.is_proven and coherent > 0.8 and method.all_views)
-    if track.rests < rests:
+    track.is_coherent = coherent > 0.5
+    if _may_rest(track, stage.time_s, elapsed_s, coherent > 0.8 and method.all_views):
         track.rests, agreement, shade = track.rests + 1, track.agreement, 0.0
     else:
         fit, rounds = fit_frame if method.joint else fit_as_printed, 1 + (0 < stage.time_s - track.born_s < YOUNG_S)
@@ -43,6 +42,7 @@ def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapse
         )
         track.rests, track.is_strained = 0, track.body.limit_size(parameters[LOG_SIZE:WEIGHTS])
         take_fit(state, covariance, parameters, fitted)
+        track.fitted_m = track.driven_m
     track.flow_px_s = image_velocity(state, lens)
     track.driven_m += track.speed_ms * elapsed_s
     track.furthest_m = max(track.furthest_m, track.driven_m)
@@ -52,6 +52,17 @@ def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapse
     is_borne_out = _weigh(track, view, track.seen, agreement, abs(elapsed_s))
     track.moments.append(track.moment(stage.time_s, max(track.seen, 0.01) * is_borne_out))
     return shade
+
+
+def _may_rest(track: Track, time_s: float, elapsed_s: float, is_followed: bool) -> bool:
+    """From the same place an outline only repeats its errors, and would creep. A proven one adds little anywhere."""
+    if (
+        abs(time_s - track.born_s) > SETTLING_S
+        and abs(track.driven_m - track.fitted_m) < NEW_VIEW_M
+        and abs(track.speed_ms) < 2
+    ):
+        return True
+    return is_followed and track.is_proven and not track.rests and abs(elapsed_s) < RESTING_S
 
 
 @kernel
@@ -81,7 +92,7 @@ def _weigh(track: Track, view: View, seen: float, agreement: float, elapsed_s: f
         blend = min(elapsed_s / RECENT_S, 1)
         track.agreement += blend * min(4 * seen, 1) * (agreement - track.agreement)
         track.filled += blend * (filled - track.filled)
-    if seen > 0.55 and own_px > 0.6 * track.area_px:
+    if abs(track.speed_ms) > WAITING_MS and seen > 0.55 and own_px > 0.6 * track.area_px:
         fits = (
             1.0 if agreement > 0.7 and not track.is_strained else -1.0 if agreement < 0.5 or track.is_strained else 0.0
         )

@@ -69,4 +69,4 @@ def learn_occluders(code: np.ndarray, front: np.ndarray, teachers: np.ndarray, b
 @leaf
 def hide(code: np.ndarray, front: np.ndarray, belief: np.ndarray) -> None:
     for k in range(len(code)):
-        code[k] = UNSEEN if (belief[k] > BELIEVED) & (front[k] != 0) & (code[k] == SAME) else code[k]
+        code[k] |= np.uint8(UNSEEN * ((belief[k] > BELIEVED) & (front[k] != 0) & (code[k] == SAME)))

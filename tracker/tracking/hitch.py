@@ -10,14 +10,14 @@ from tracker.tracking.stage import Stage
 from tracker.tracking.track import SMALL_BULK, Body, Track
 
 # Nobody follows this closely at this speed for this many looks, unless hitched.
-GAP_M, SPEED_MS, LOOKS = 1.7, 4.5, 5
+GAP_M, SPEED_MS, LOOKS = 1.7, 4.5, 4
 SIDEWAYS_M = 0.6
 JOINED_SDS = 3.0
 
 
 def join_trailer(stage: Stage, bodies: Sequence[Body], least_px: float) -> Stage | None:
     """The stage with one vehicle and its trailer made into a single track, if there is such a pair."""
-    for lead in stage.tracks:
+    for lead in dict.fromkeys(track for track, _, gap_m in stage.neighbours(GAP_M) if gap_m < GAP_M):
         if lead.speed_ms < SPEED_MS or lead.shown_px < least_px or lead.body.bulk < SMALL_BULK or not lead.vehicle_id:
             continue
         trailer = next(

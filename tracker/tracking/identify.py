@@ -18,6 +18,7 @@ TEMPER = 0.08
 TOP_SPEEDS_MS = {PEDESTRIAN: (0.0, 2.8), "bicycle": (2.8, 10.0), "motorcycle": (3.5, np.inf)}
 SPEED_COST = 3.0  # for each m/s outside that range
 COLOURED_CHROMA = 11.0
+COLOUR_PIXELS = 500
 COLOURED_SHARE = 0.22
 # Each name holds up to this hue, in degrees.
 HUES = ((14, "red"), (38, "orange"), (68, "yellow"), (172, "green"), (262, "blue"), (325, "purple"), (360, "red"))
@@ -67,12 +68,17 @@ def colour_name(close_up: CloseUp) -> str:
     own = cv2.erode((view.cover[FRONT] == view.slot).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
     if own.sum() < 30:
         return "unknown"
-    luma, blue, red = close_up.planes[:, own].astype(float)
-    coloured = np.hypot(*(view.tint[:, own] - 128.0)).clip(max=np.hypot(blue - 128, red - 128)) > COLOURED_CHROMA
+    own = np.flatnonzero(own)
+    own = own[:: len(own) // COLOUR_PIXELS | 1]
+    luma, blue, red = close_up.planes.reshape(3, -1)[:, own].astype(float)
+    coloured = (
+        np.hypot(*(view.tint.reshape(2, -1)[:, own] - 128.0)).clip(max=np.hypot(blue - 128, red - 128))
+        > COLOURED_CHROMA
+    )
     if coloured.mean() > COLOURED_SHARE:
         paint = np.array([[[np.median(plane[coloured]) for plane in (luma, red, blue)]]], np.uint8)
         hue = 2 * int(cv2.cvtColor(cv2.cvtColor(paint, cv2.COLOR_YCrCb2BGR), cv2.COLOR_BGR2HSV)[0, 0, 0])
         return next(name for limit, name in HUES if hue <= limit)
     # Glass, tyres and the shaded side are darker than the paint.
-    brightness = np.percentile(luma, 72) / max(float(np.median(view.backdrop)), 1.0)
+    brightness = np.percentile(luma, 72) / max(float(np.median(view.backdrop[::4, ::4])), 1.0)
     return next(name for limit, name in GREYS if brightness <= limit)

@@ -6,7 +6,6 @@ import numpy as np
 from tracker.fitting.search import SHADOW_ODDS
 from tracker.fitting.view import FRONT, SHADE
 from tracker.foreground.codes import BRIGHTER, CAST, LEVEL_BITS, PATCH, ROAD
-from tracker.foreground.steady import enlarged
 from tracker.tracking.stage import Stage
 
 MOVING, SHADOW = 255, 50
@@ -27,4 +26,4 @@ def foreground_mask(stage: Stage, size: tuple[int, int]) -> np.ndarray:
     mask = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
     if evidence.sway is None:
         return mask
-    return cv2.warpAffine(mask, enlarged(evidence.sway, evidence.code.shape[::-1], size), size, flags=cv2.INTER_NEAREST)
+    return cv2.warpAffine(mask, evidence.full_sway, size, flags=cv2.INTER_NEAREST)

@@ -20,6 +20,7 @@ TIGHTEST_CURVATURE = 0.12  # per metre
 CURVE_LENGTH_M = 8.0
 SLIP_NOISE = 0.002  # m^2 gained each metre
 SHAPE_MEMORY_S = 6.0  # the same flaw of the model recurs in every frame, so it must not add up to certainty
+CRAWL_MS = 4.0  # below this a vehicle shows itself anew more slowly, so its shape is kept for longer
 FLOW_SCALE_ERROR = 0.05
 
 
@@ -71,7 +72,7 @@ def _linearise(
     noise[y, y] += slip
     noise[heading, heading] = 1e-4 * span_s
     noise[CURVATURE, CURVATURE] = (1 - kept * kept) * usual_curvature(state[SPEED]) ** 2
-    remembered, first_shape = np.exp(-span_s / SHAPE_MEMORY_S), FITTED + LOG_SIZE
+    remembered, first_shape = np.exp(-min(span_s, abs(driven) / CRAWL_MS) / SHAPE_MEMORY_S), FITTED + LOG_SIZE
     for i in range(size - first_shape):
         transition[first_shape + i, first_shape + i] = remembered
         new[first_shape + i] = shape_mean[i] + remembered * (state[first_shape + i] - shape_mean[i])

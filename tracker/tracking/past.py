@@ -64,7 +64,7 @@ class Past:
         if not earlier:
             return
         twin, later = copy(track), earlier.pop()
-        twin.moments, twin.doubt_s, twin.unseen_s = [], 0.0, 0.0
+        twin.moments, twin.doubt_s, twin.unseen_s, twin.rests = [], 0.0, 0.0, 1
         twin.predict(later.time_s - track.moments[-1].time_s)
         twin.position_m[:] = track.moments[0][1:3]
         for stage in reversed(earlier):
@@ -76,7 +76,7 @@ class Past:
             for k, other in enumerate(stage.tracks):
                 if other is track:  # where it was then thought to be
                     view = view._replace(slot=k + 1)
-                if other is track or not (other.proof_px or other.agreement > 0.55):
+                if other is track or not (other.proof_px or (other.vehicle_id and other.agreement > 0.55)):
                     gaps_m[k], view.nearer[k + 1] = np.inf, False  # it may have been a piece of this one
             follow(twin, stage, view, later.evidence.luma, stage.time_s - later.time_s, self._method)
             if twin.doubt_s > 0.2 or twin.unseen_s > 1.0 or twin.area_px < 0.4 * self._smallest_px:

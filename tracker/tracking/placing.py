@@ -20,7 +20,7 @@ CAR_AREA_M2 = 4.5  # of a car's silhouette: the unit of a trial's score
 CAR_BULK = math.log(4.5 * 1.8 * 1.55)
 EDGE_WORTH, USUAL_AGREEMENT = 1.6, 0.75
 RARITY_COST = 0.02
-FIT_ROUNDS, SLIDING_RAYS = 4, 20
+FIT_ROUNDS, SLIDING_RAYS = 3, 20
 
 
 class Trial(NamedTuple):

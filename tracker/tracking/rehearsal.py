@@ -5,9 +5,11 @@ from functools import cache
 import cv2
 import numpy as np
 
+from tracker.foreground.steady import warped
 from tracker.geometry.camera import Camera
 from tracker.shape.draw import world_from_vehicle
 from tracker.shape.model import load_model
+from tracker.tracking.ground import hide
 from tracker.tracking.tracker import Tracker
 
 
@@ -24,3 +26,6 @@ def rehearse() -> None:
             cv2.circle(picture, pixels.mean(0).astype(int).tolist(), 6, 30, cv2.FILLED)
         tracker.update(picture, step / 10)
     tracker.finish()
+    # What only a swaying camera or a pole would call on.
+    warped(picture, np.eye(2, 3), (8, 8))
+    hide(*np.zeros((3, 1), np.uint8))

@@ -11,11 +11,10 @@ from tracker.geometry.camera import Camera
 from tracker.tracking.motion import FITTED
 from tracker.tracking.placing import Trial, car_area_px, settle, try_out
 from tracker.tracking.stage import Stage
-from tracker.tracking.track import SMALL_BULK, Body, Track, boxes_meet
+from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, Body, Track, boxes_meet
 
 SWITCH_MARGIN = 0.05
 VEHICLE_COST = 0.1
-OWN_WAY_M = 8.0  # what has driven this far in another direction is another vehicle
 SPLIT_BULK, SPLIT_AGREEMENT = 0.7, 0.6
 LARGE_BULK = np.log(40.0)
 
@@ -25,7 +24,7 @@ def review(stage: Stage, camera: Camera, track: Track, rivals: Sequence[Body], c
     unit_px = car_area_px(stage.setting.lens, track.position_m)
     rest = stage.without([track])
     # Doubtful neighbours may be pieces of the same vehicle, so a larger rival is placed as if they were not there.
-    pieces = [other for other in rest.tracks if not other.is_proven and other.touches(track)]
+    pieces = [other for other in rest.tracks if not (other.is_proven or other.is_waiting) and other.touches(track)]
     open_stage = rest.without(pieces) if pieces else rest
     present = try_out(rest, track.body, track.state, track.covariance, care, unit_px, 1).score
     best, taken, lead = None, [], SWITCH_MARGIN + 0.04 * abs(present)
@@ -92,7 +91,7 @@ def _companion(
 
 def _is_part(other: Track, gap_m: float, trial: Trial, track: Track) -> bool:
     """Whether another track may be nothing but a piece of the trial's vehicle."""
-    if other.is_proven or other.has_shown_better:
+    if other.is_proven or other.has_shown_better or other.is_waiting:
         return False
     if abs(other.driven_m) > OWN_WAY_M and np.cos(other.heading - track.heading) < 0.5:
         return False

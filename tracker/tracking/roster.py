@@ -13,14 +13,17 @@ from tracker.tracking.births import Births, Blob, Motion
 from tracker.tracking.ghosts import Window, presence, region_of, still_part
 from tracker.tracking.ground import Ground
 from tracker.tracking.hitch import join_trailer
-from tracker.tracking.review import review
+from tracker.tracking.review import LARGE_BULK, review
 from tracker.tracking.stage import MOST_TRACKS, Stage
 from tracker.tracking.track import SMALL_BULK, Body, Track
 
+DETAILED, ALIKE = 8.0, 0.17  # under this many of the smallest silhouettes, sizes this alike (as logarithms) are one
 TRACKED_SHARE = 0.01  # rarer families are tried only when a vehicle has left
 SLOWEST_MS = 0.35
 GHOST_BELOW, STANDING_ABOVE = 0.85, 1.6
 NEIGHBOUR_BULK = 0.9  # as a logarithm: a family this much larger or smaller is a near rival
+SPARED_S = 1.5
+REVIEW_EVERY_M = 2.0
 FIRST_REVIEW_S, LONGEST_REVIEW_S = 0.3, 4.0
 
 
@@ -29,7 +32,8 @@ class Roster:
         self._camera, self._care, self._ground, self._background = camera, care, ground, background
         self._every_body = [Body(family) for family in model.families.values()]
         self._bodies = [body for body in self._every_body if body.family.share > TRACKED_SHARE]
-        self._births = Births(camera, self._bodies, care)
+        self._distinct = [body for body in self._bodies if not any(_stands_in(other, body) for other in self._bodies)]
+        self._births = Births(camera, self._distinct, care)
         self.is_puzzled = False  # something large is moving, and no vehicle accounts for it
         self.smallest_px = self._births.smallest_px
 
@@ -41,7 +45,7 @@ class Roster:
         for blob in self._births.blobs(stage):
             self.is_puzzled |= blob.area_px > 8 * self.smallest_px and blob.cars > 0.2
             beside = [stage.tracks[slot - 1] for slot in np.unique(stage.cover[FRONT][blob.window]) if slot]
-            due = [track for track in beside if track.review_s <= stage.time_s and blob.area_px > 0.2 * track.area_px]
+            due = [track for track in beside if _is_due(track, stage.time_s) and blob.area_px > 0.2 * track.area_px]
             if due and (changed := self._review(max(due, key=lambda track: track.area_px), stage, 0.2)):
                 return changed
             if len(stage.tracks) < MOST_TRACKS and (track := self._newcomer(stage, blob, earlier)):
@@ -68,7 +72,8 @@ class Roster:
 
     def _newcomer(self, stage: Stage, blob: Blob, earlier: Sequence[Evidence]) -> Track | None:
         pixels = self._births.nearest_part(blob, stage.setting.lens)
-        motion, axis = self._births.motion(pixels, stage, earlier), self._ground.axis(blob.ground_m)
+        axis = self._ground.axis(blob.ground_m)
+        motion = self._births.motion(pixels, stage, earlier, axis)
         if motion and motion.speed_ms > max(SLOWEST_MS, 2.5 * motion.speed_sd_ms):
             motions = [motion.aligned_with(axis)]
         else:
@@ -93,6 +98,7 @@ class Roster:
         self._births.postpone(blob, stage.time_s + (0.1 if detail > STANDING_ABOVE and blob.cars > 1.5 else 1.0))
         if detail < STANDING_ABOVE or blob.cars < 0.25:
             return []
+        self._background.spare(blob.window, blob.region, stage.time_s + SPARED_S)
         near = [t.heading for t in stage.tracks if np.hypot(*(t.position_m - blob.ground_m)) < 10 and t.agreement > 0.6]
         if axis is None:
             axis = near[0] if near else self._ground.axis_toward(blob.ground_m)
@@ -109,15 +115,17 @@ class Roster:
         # Only motion shows that a long silhouette is one vehicle rather than a queue.
         most = NEIGHBOUR_BULK if (track.is_proven or abs(track.speed_ms) < 1) and body.bulk > SMALL_BULK else np.inf
         most = NEIGHBOUR_BULK if track.has_shown_better else most
+        # A well filled outline is not far too large.
+        least_bulk = max(least_bulk, -NEIGHBOUR_BULK) if track.filled > 0.85 and body.bulk < LARGE_BULK else least_bulk
         rivals = [
             rival
-            for rival in self._bodies
+            for rival in (self._bodies if track.shown_px > DETAILED * self.smallest_px else self._distinct)
             if max(least_bulk, -most) < rival.bulk - body.bulk < most and rival.top_speed_ms > track.speed_ms
         ]
         taken = review(stage, self._camera, track, rivals, self._care)
         track.reviews = 0 if track.body is not body else track.reviews + 1
-        track.review_s = stage.time_s + min(FIRST_REVIEW_S * 1.5**track.reviews, LONGEST_REVIEW_S)
-        track.reviewed_px = track.shown_px
+        track.review_s = stage.time_s + min(FIRST_REVIEW_S * 1.8**track.reviews, LONGEST_REVIEW_S)
+        track.reviewed_px, track.reviewed_m = track.shown_px, track.driven_m
         if track.state is state:
             return None
         for other in taken:
@@ -126,7 +134,17 @@ class Roster:
         return stage.with_tracks([other for other in stage.tracks if other not in taken])
 
 
+def _stands_in(common: Body, rare: Body) -> bool:
+    return common.family.share > rare.family.share and bool(np.abs(common.mean[:3] - rare.mean[:3]).max() < ALIKE)
+
+
+def _is_due(track: Track, time_s: float) -> bool:
+    """A second look from the same place can only repeat the first, or err."""
+    is_new = abs(track.driven_m - track.reviewed_m) > REVIEW_EVERY_M or (track.reviews < 2 and not track.vehicle_id)
+    return track.review_s <= time_s and not track.ahead_s and is_new and not track.is_waiting
+
+
 def _needs_review(track: Track, time_s: float) -> bool:
-    if track.review_s > time_s or (track.is_joined and track.filled > 0.6) or track.shown_px < 0.4 * track.area_px:
+    if not _is_due(track, time_s) or (track.is_joined and track.filled > 0.6) or track.shown_px < 0.4 * track.area_px:
         return False
     return track.is_strained or track.agreement < 0.55 or track.filled < 0.7 or track.shown_px > 4 * track.reviewed_px

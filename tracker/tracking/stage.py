@@ -39,10 +39,12 @@ class Stage:
             for slot, (track, nearer, gaps_m, _) in enumerate(zip(tracks, *self._relations, strict=True), 1):
                 track.slot, track.nearer, track.gaps_m = slot, nearer, gaps_m
 
-    def neighbours(self, within_m: float, or_touching: bool = False) -> Iterator[tuple[Track, Track]]:
-        """Each pair whose footprints are this close, both ways round."""
-        are_near = (self._relations.gaps_m < within_m) | (self._relations.touching & or_touching)
-        return ((self.tracks[k], self.tracks[j]) for k, j in np.argwhere(are_near).tolist())
+    def neighbours(self, within_m: float) -> Iterator[tuple[Track, Track, float]]:
+        """Each pair that is this close or touches in the picture, both ways round, with its gap."""
+        _, gaps_m, touching = self._relations
+        rows, columns = np.nonzero((gaps_m < within_m) | touching)
+        for k, j, gap_m in zip(rows.tolist(), columns.tolist(), gaps_m[rows, columns].tolist(), strict=True):
+            yield self.tracks[k], self.tracks[j], gap_m
 
     def covered(self) -> np.ndarray:
         """Nonzero under a vehicle or its shadows."""

@@ -1,5 +1,7 @@
 """Learn from the traffic whether the sun is out, where it throws shadows, and what they look like."""
 
+import math
+
 import numpy as np
 
 from tracker.compiled import kernel, leaf
@@ -50,6 +52,7 @@ class Sun:
         self.parameters = np.zeros(SUN_PARAMETERS)
         self.covariance = _coarse_covariance(self.parameters)
         self.shade = FIRST_SHADE
+        self.jumps = 0  # how often the votes have overturned it
         self._trend = np.zeros(SUN_PARAMETERS)
         self._votes = np.zeros(len(CANDIDATES))
         self._present = self._weight = self._shade_weight = 0.0
@@ -78,7 +81,7 @@ class Sun:
         if (best - self._present) / (self._weight + 2) > CLEAR_LEAD_M2 + 0.25 * max(self._present, 0) / self._weight:
             near = np.maximum(self._votes - best + 0.15 * min(best - self._present, abs(best) + 1e-6), 0)
             self.parameters, self._present = np.append(near @ CANDIDATES / near.sum(), 0.0), best
-            self.covariance = _coarse_covariance(self.parameters)
+            self.covariance, self.jumps = _coarse_covariance(self.parameters), self.jumps + 1
         return True
 
     def sharpen(self, track: Track, view: View, lens: np.ndarray, care: Care) -> None:
@@ -100,7 +103,7 @@ class Sun:
                 (0.3, 0.15),
             )
             self.parameters = _limited(sun.mean + 0.5 * (fit.sun.mean - sun.mean))
-            self.covariance = 0.85 * sun.covariance + 0.075 * (fit.sun.covariance + fit.sun.covariance.T)
+            self.covariance = 0.85 * sun.covariance + 0.15 * fit.sun.covariance
 
     def take_shade(self, shade: float, area_px: float) -> None:
         """Take one vehicle's shadow's brightness; large vehicles show it best."""
@@ -111,7 +114,6 @@ class Sun:
 
     def refine(self, parameters: np.ndarray, covariance: np.ndarray) -> None:
         """Take the sun from a fit to a vehicle's shadow that started from the present one."""
-        covariance = (covariance + covariance.T) / 2
         # While vehicles keep moving it the same way, it has not settled, and must stay free to move.
         self._trend = np.clip(0.6 * self._trend + _limited(parameters) - self.parameters, -0.2, 0.2)
         self.parameters, self.covariance = (
@@ -120,7 +122,7 @@ class Sun:
         )
 
     def pass_time(self, elapsed_s: float) -> None:
-        drift = DRIFT_PER_S * (1 + self.parameters @ self.parameters) * elapsed_s
+        drift = DRIFT_PER_S * (1 + math.hypot(*self.parameters.tolist()) ** 2) * elapsed_s
         if self.sd < COARSE_SD:
             self.covariance = self.covariance + np.diag([drift, drift, 0])
 

@@ -22,6 +22,7 @@ TRACKED_MODES = 4  # the outline at the working size says little of the rest
 SMALL_BULK = 1.5  # two-wheelers and people are under this; cars are over
 JUMP_M, YOUTH_S = 1.3, 2.3
 PROVEN_S = 0.6
+WAITING_MS, OWN_WAY_M = 0.3, 8.0
 
 
 class Moment(NamedTuple):
@@ -98,7 +99,11 @@ class Track:
     proof_px: float = 0.0  # the most of it that showed while it was proven
     attached_s: float = 0.0  # time for which it has kept close beside a larger vehicle
     doubt_s: float = 0.0  # recent time for which they have spoken against it
-    last_look: tuple[float, np.ndarray] | None = None  # the time and luma of the frame that its state is for
+    last_luma: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.uint8))  # of its last moment
+    ahead_s: float = 0.0  # how far its state has been predicted beyond that
+    is_coherent: bool = True  # the pattern on its body was found again at the last look
+    fitted_m: float = 0.0  # how far it had driven when its outline was last fitted
+    reviewed_m: float = -np.inf  # and at its last review
     rests: int = 0  # frames since its outline was last fitted
     seen: float = 1.0  # the share of its outline that could be seen then
     unseen_s: float = 0.0  # since it was last borne out
@@ -146,6 +151,16 @@ class Track:
     @property
     def is_proven(self) -> bool:
         return self.proof_s > PROVEN_S
+
+    @property
+    def sizes_per_s(self) -> float:
+        """How quickly it crosses its own silhouette."""
+        return abs(self.flow_px_s) / (self.area_px + 1) ** 0.5
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it drove up and stopped, so that it is known better than any view of a queue could show."""
+        return self.furthest_m > OWN_WAY_M and abs(self.speed_ms) < 1
 
     @property
     def has_shown_better(self) -> bool:

@@ -3,41 +3,44 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from tracker.detect.detector import Detector
 from tracker.errors import InputError
+from tracker.fitting.outline import LOG_SIZE, WEIGHTS
 from tracker.foreground.background import Background, Evidence
 from tracker.foreground.empty_road import EmptyRoad, Samples
 from tracker.foreground.lamps import Dusk, without_glare
 from tracker.foreground.regions import Polygon, ignored_pixels
-from tracker.foreground.working import change_between, working_planes
+from tracker.foreground.working import working_planes
 from tracker.geometry.camera import Camera, resize_pixels
 from tracker.shape.model import ShapeModel, load_model
 from tracker.tracking.clock import Clock
 from tracker.tracking.close_ups import keep_close_up
-from tracker.tracking.final_fit import FinalFit, FinalFitter
+from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.finish import describe, is_vehicle
+from tracker.tracking.finisher import Finisher
 from tracker.tracking.lamp_groups import Group
 from tracker.tracking.lamp_record import describe_lamps
 from tracker.tracking.mask import foreground_mask
 from tracker.tracking.method import method_named
 from tracker.tracking.night import Night, is_glare
+from tracker.tracking.pace import LONG_STEP_S, SHORT_STEP_S, Pace
 from tracker.tracking.provisional import CameraGuess
 from tracker.tracking.records import Sighting, Step, Vehicle
 from tracker.tracking.restless import Restless
 from tracker.tracking.stage import Stage
 from tracker.tracking.track import Track
-from tracker.tracking.traffic import LONG_STEP_S, SHORT_STEP_S, Traffic
+from tracker.tracking.traffic import Traffic
 from tracker.tracking.vigil import Vigil, cut_short
 from tracker.tracking.witness import Witness
 from tracker.video.frame import Frame
 from tracker.video.timeline import Gap
 
 LONGEST_STEP_S = 1.5  # no track spans a longer gap
-LONGEST_REPEAT_S = 0.4  # a picture that stays the same for longer is a still scene
 
 
 class Tracker:
@@ -72,62 +75,34 @@ class Tracker:
         self._detector, self._people = detector, people
         self._lines, self._scene_picture = lines, scene_picture
         self._held: list[Track] = []  # those that have ended while the picture is suspect
-        self._clock, self._dusk = Clock(), Dusk()
+        self._clock, self._dusk, self._pace = Clock(), Dusk(), Pace()
         self._frame: Frame | None = None
-        self._offered: Frame | None = None  # the last that was not spare
         self._stage: Stage | None = None
         self._current: list[Sighting] = []
-        self._shift_px, self._step_s = np.zeros(2), 0.0
+        self._shift_px = np.zeros(2)
 
     def update(self, frame: Frame | np.ndarray, time_s: float | None = None) -> Step:
         """Take a Frame, or an 8-bit BGR or grey picture with its time in seconds."""
-        previous, frame = self._offered, self._accept(frame, time_s)
-        self._offered = previous if frame.is_spare else frame
+        frame = self._accept(frame, time_s)
         if self._vigil.reason:
             self._begin_again(None if frame.is_spare else self._vigil.recover(frame))
             return Step([], [])
-        elapsed_s = frame.time_s - self._stage.time_s if self._stage else SHORT_STEP_S
-        if frame.is_spare or (
-            self._stage
-            and previous
-            and (self._is_early(frame, previous) or _is_stale(frame, previous, self._stage.evidence.frame))
-        ):
+        if not self._pace.takes(frame, self._stage and self._stage.evidence.frame):
             self._clock.tick(frame.index, frame.time_s, self._shift_px)
             return Step(self._current, [])
+        elapsed_s = frame.time_s - self._stage.time_s if self._stage else SHORT_STEP_S
         finished = self.finish() if elapsed_s > LONGEST_STEP_S else []
-        evidence = self._background.subtract(frame, working_planes(frame))
-        self._shift_px = evidence.shift_px
-        self._clock.tick(frame.index, frame.time_s, self._shift_px)
-        self._vigil.judge(evidence, self._has_traffic)
+        evidence = self._subtract(frame)
         if self._vigil.reason or (self._vigil.is_hidden and elapsed_s > LONGEST_STEP_S):
             finished, self._stage = finished + self.finish(), None
         if self._vigil.reason or self._vigil.is_hidden:
             return Step(self._current, finished)
         is_clear = self._vigil.doubt_s is None
-        self._background.is_frozen = not is_clear
-        if is_clear and not finished and not self._held:
+        if is_clear and not (finished or self._held or self._finisher):
             self._improve_guess(evidence)
+        self._follow_traffic(evidence, min(elapsed_s, LONGEST_STEP_S), is_clear)
         if is_clear:
-            self._dusk.look(evidence)
-        is_night = self._dusk.is_night
-        self._stage, ended = self._traffic.step(without_glare(evidence) if is_night else evidence)
-        covered = self._stage.covered()
-        if is_clear:
-            self._restless.learn(evidence, self._stage)
-        if is_night or self._night.oldest_s < math.inf:
-            self._night.step(evidence if is_night else None, frame.time_s, covered)
-        self._held += ended
-        if is_clear:
-            self._background.learn(evidence, covered, min(elapsed_s, LONGEST_STEP_S))
-        for track in self._traffic.tracks:
-            keep_close_up(track, self._stage, self._background, self._pictures)
-        self._current = self._sightings(frame)
-        self._step_s = SHORT_STEP_S if is_night else self._traffic.next_step_s()
-        if is_clear:
-            finished += self._measure(frame.time_s)
-            if self._vigil.wants_turn and not (self._traffic.tracks or self._has_traffic):
-                finished += self.finish()
-                self._begin_again(self._vigil.follow_drift(frame))
+            finished += self._measure(frame.time_s) + self._follow_drift(frame)
         return Step(self._current, finished)
 
     def finish(self) -> list[Vehicle]:
@@ -158,10 +133,39 @@ class Tracker:
             )
         return foreground_mask(stage, self._frame.size)
 
-    def _is_early(self, frame: Frame, previous: Frame) -> bool:
-        """Whether the next frame is likely to come nearer the time at which a look is due."""
-        assert self._stage
-        return frame.time_s + (frame.time_s - previous.time_s) / 2 < self._stage.time_s + self._step_s
+    def _subtract(self, frame: Frame) -> Evidence:
+        evidence = self._background.subtract(frame, working_planes(frame))
+        self._shift_px = evidence.shift_px
+        self._clock.tick(frame.index, frame.time_s, self._shift_px)
+        self._vigil.judge(evidence, self._has_traffic)
+        return evidence
+
+    def _follow_traffic(self, evidence: Evidence, elapsed_s: float, is_clear: bool) -> None:
+        """Nothing is learned unless `is_clear`: the picture may not be of the scene at all."""
+        self._background.is_frozen = not is_clear
+        if is_clear:
+            self._dusk.look(evidence)
+        is_night = self._dusk.is_night
+        self._stage, ended = self._traffic.step(without_glare(evidence) if is_night else evidence)
+        self._held += ended
+        covered = self._stage.covered()
+        if is_night or self._night.oldest_s < math.inf:
+            self._night.step(evidence if is_night else None, evidence.frame.time_s, covered)
+        if is_clear:
+            self._restless.learn(evidence, self._stage)
+            self._background.learn(evidence, covered, elapsed_s)
+        for track in self._traffic.tracks:
+            keep_close_up(track, self._stage, self._background, self._pictures)
+        self._current = self._sightings(evidence.frame)
+        self._pace.step_s = SHORT_STEP_S if is_night or self._traffic.is_hurried else LONG_STEP_S
+
+    def _follow_drift(self, frame: Frame) -> list[Vehicle]:
+        """Register a view that has drifted, once the road is empty."""
+        if not self._vigil.wants_turn or self._traffic.tracks or self._has_traffic:
+            return []
+        finished = self.finish()
+        self._begin_again(self._vigil.follow_drift(frame))
+        return finished
 
     @property
     def _has_traffic(self) -> bool:
@@ -208,7 +212,7 @@ class Tracker:
         self._traffic = Traffic(camera, self.model, self._method, background, self._ids, self._witness)
         self._restless = Restless()
         self._night = Night(camera, self._describe_lamps)
-        self._fitter = FinalFitter(self.model, self._method, self._traffic.lens, self._traffic.sun)
+        self._finisher = Finisher(self.model, self._method, self._traffic.lens, self._traffic.sun)
 
     def _improve_guess(self, evidence: Evidence) -> None:
         if (
@@ -224,25 +228,26 @@ class Tracker:
         tracks = [track for track in self._traffic.tracks if track.vehicle_id]
         if not tracks:
             return []
-        outlines = np.array([track.outline for track in tracks])[..., :2]
+        outlines = np.array([track.outline[:, :2] for track in tracks])
         outlines_px = resize_pixels(outlines, self._background.size, frame.size) + self._shift_px
+        states = np.array([track.parameters[:WEIGHTS] for track in tracks])
         return [
-            Sighting(t.vehicle_id or 0, t.body.family.name, t.position_m.copy(), t.heading, t.speed_ms, t.size_m, px)
-            for t, px in zip(tracks, outlines_px, strict=True)
+            Sighting(track.vehicle_id or 0, track.body.family.name, at_m, track.heading, track.speed_ms, size_m, px)
+            for track, at_m, size_m, px in zip(
+                tracks, states[:, :2], np.exp(states[:, LOG_SIZE:]), outlines_px, strict=True
+            )
         ]
 
     def _measure(self, time_s: float) -> list[Vehicle]:
-        vehicles, view, ended, self._held = [], self._vigil.view, self._held, []
+        view, ended, self._held = self._vigil.view, self._held, []
         for track in ended:
-            if not track.close_ups or (self._dusk.is_night and is_glare(track)):
-                continue
-            final = self._fitter.fit(track)
-            if not (is_vehicle(track, final) or (self._witness and self._witness.is_person(track, final))):
-                continue
+            if track.close_ups and not (self._dusk.is_night and is_glare(track)):
+                frames = self._clock.between(track.moments[0].time_s, track.moments[-1].time_s + 0.75 * LONG_STEP_S)
+                self._finisher.add(track, time_s, partial(self._describe, view, frames))
+        vehicles = []
+        for track, final, vehicle in self._finisher.take(time_s):
             if self._on_fit and view is self.camera:
                 self._on_fit(track, final)
-            frames = self._clock.between(track.moments[0].time_s, track.moments[-1].time_s + 0.75 * LONG_STEP_S)
-            vehicle = describe(track, final, self.model, view, self._background.size, frames)
             vehicle = self._witness.amend(vehicle, track) if self._witness else vehicle
             # By night, what no shape explains is a play of light, or a vehicle that its lamps tell better.
             if vehicle.unexplained and self._dusk.is_night:
@@ -253,17 +258,15 @@ class Tracker:
         self._clock.forget_before(min(self._traffic.oldest_s, self._night.oldest_s, time_s))
         return vehicles
 
+    def _describe(self, view: Camera, frames: np.ndarray, track: Track, final: FinalFit) -> Vehicle | None:
+        """Called on the finisher's thread, so it reads nothing that the tracker goes on changing."""
+        if is_vehicle(track, final) or (self._witness and self._witness.is_person(track, final)):
+            return describe(track, final, self.model, view, self._background.size, frames)
+        return None
+
     def _describe_lamps(self, group: Group) -> Vehicle:
         frames = self._clock.between(group.times_s[0], group.times_s[-1])
         return self._vigil.in_scene(describe_lamps(group, next(self._ids), self.model, self._vigil.view, frames))
-
-
-def _is_stale(frame: Frame, previous: Frame, last_used: Frame) -> bool:
-    """Whether a frame repeats an earlier picture, which would make moving vehicles seem to stop or lag."""
-    if frame.time_s - last_used.time_s > LONGEST_REPEAT_S:
-        return False
-    since_used = change_between(frame, last_used)
-    return since_used < 2 or (previous is not last_used and change_between(frame, previous) < 0.03 * since_used)
 
 
 def warm_up() -> None:

@@ -14,26 +14,26 @@ from tracker.shape.model import ShapeModel
 from tracker.tracking.following import follow
 from tracker.tracking.ground import Ground
 from tracker.tracking.method import TRACKING, Method
+from tracker.tracking.neighbours import weigh_neighbours
 from tracker.tracking.past import Past
 from tracker.tracking.placing import car_area_px
 from tracker.tracking.roster import Roster
 from tracker.tracking.stage import Stage
 from tracker.tracking.sun import Sun
-from tracker.tracking.track import SMALL_BULK, Track
+from tracker.tracking.track import WAITING_MS, Track
 from tracker.tracking.witness import Witness
 
 FLOW_FRAMES = 4
-EXPLAIN_EVERY_S = 0.099
-# Frames that come faster than this add little; the shorter step is for vehicles that cross their own size quickly.
-SHORT_STEP_S, LONG_STEP_S = 0.07, 0.135
+EXPLAIN_EVERY_S, CROWD, CROWD_EXPLAIN_EVERY_S = 0.099, 8, 0.2  # what is found late is traced back
 QUICK_SIZES_PER_S = 2.5
 REVERSING_MS = 5.0
 CONFIRM_S, CONFIRM_M = 0.25, 1.5
 DOUBT_LIMIT_S = 0.5
 HIDDEN_LIMIT_S = 4.0  # for a moving vehicle; one that stands may be hidden far longer
 STANDING_LIMIT_S = 180.0  # for something that has never moved, and may be no vehicle
-DOZING_S, DOZING_PX, DOZING_AGE_S = 0.42, 2.0, 0.8
-OVERLAP_M, ATTACHED_M = 0.6, 3.0
+SETTLED_S = 0.8
+DOZING_S = 0.3  # a standing vehicle is looked at after this long
+COASTING_S, COASTING_SIZES_PER_S = 0.2, 1.2  # and so is a proven one that is slow in the picture
 
 
 class Traffic:
@@ -61,41 +61,30 @@ class Traffic:
         """The time from which frames may still be part of a vehicle's path."""
         return min([self._past.oldest_s, *(track.moments[0].time_s for track in self.tracks + self._past.lost)])
 
-    def next_step_s(self) -> float:
-        """How soon another frame is worth looking at."""
-        for track in self.tracks:
-            if not track.is_proven and abs(track.flow_px_s) > QUICK_SIZES_PER_S * math.sqrt(track.area_px):
-                return SHORT_STEP_S
-        return SHORT_STEP_S if self._roster.is_puzzled else LONG_STEP_S
+    @property
+    def is_hurried(self) -> bool:
+        """Whether something large is unexplained, or a doubtful vehicle crosses its own size quickly."""
+        return self._roster.is_puzzled or any(
+            not track.is_proven and track.sizes_per_s > QUICK_SIZES_PER_S for track in self.tracks
+        )
 
     def step(self, evidence: Evidence) -> tuple[Stage, list[Track]]:
         """The frame with every vehicle fitted, and the vehicles that have gone."""
-        time_s, setting = evidence.frame.time_s, self.sun.setting(self.lens)
+        time_s = evidence.frame.time_s
         elapsed_s = time_s - self._earlier[-1].frame.time_s if self._earlier else 0.0
-        awake = {track: track.last_look for track in self.tracks if track.last_look and not _may_doze(track, time_s)}
-        for track, (looked_s, _) in awake.items():
-            track.predict(time_s - looked_s)
-        stage = Stage(evidence, setting, self.tracks)
+        due = [track for track in self.tracks if _advance(track, time_s)]
+        stage = Stage(evidence, self.sun.setting(self.lens), self.tracks)
         self._ground.hide_occluded(stage)
         if self._witness:
             self._witness.before_fit(stage)
-        for track, (looked_s, luma) in awake.items():
-            self._follow(track, stage, luma, time_s - looked_s)
-        for track in {track for track, other in stage.neighbours(ATTACHED_M, True) if _is_attached(track, other)}:
-            track.attached_s += elapsed_s
-        gone = self._end_tracks(stage) + self._past.given_up(time_s)
-        if self._earlier and time_s - self._explained_s >= EXPLAIN_EVERY_S:
-            if len(self.tracks) < len(stage.tracks):
-                stage = stage.with_tracks(self.tracks)
-            if self._witness:
-                stage = self._witness.revise(stage, self._earlier, self._ground)
-            stage = self._roster.revise(stage, self._earlier)
-            self.tracks, self._explained_s = list(stage.tracks), time_s
-            for track in self.tracks:
-                track.last_look = track.last_look or (time_s, evidence.luma)
-            self._learn_from(stage)
-        elif not self._earlier:
+        for track in due:
+            self._follow(track, stage)
+        ousted = weigh_neighbours(stage, elapsed_s)
+        gone = self._end_tracks(stage, ousted) + self._past.given_up(time_s)
+        if not self._earlier:
             self._past.remember(stage)
+        elif time_s - self._explained_s >= (EXPLAIN_EVERY_S if len(self.tracks) < CROWD else CROWD_EXPLAIN_EVERY_S):
+            stage = self._explain(stage if len(self.tracks) == len(stage.tracks) else stage.with_tracks(self.tracks))
         self.sun.pass_time(elapsed_s)
         self._earlier.append(evidence)
         return stage, gone
@@ -104,7 +93,7 @@ class Traffic:
         """A frame with the vehicles where they are expected, and nothing learned from it."""
         expected = [copy(track) for track in self.tracks]
         for track in expected:
-            track.predict(evidence.frame.time_s - track.moments[-1].time_s)
+            track.predict(evidence.frame.time_s - track.moments[-1].time_s - track.ahead_s)
         return Stage(evidence, self.sun.setting(self.lens), expected)
 
     def clear(self) -> list[Track]:
@@ -114,19 +103,28 @@ class Traffic:
         self._earlier.clear()
         return gone
 
-    def _follow(self, track: Track, stage: Stage, last_luma: np.ndarray, elapsed_s: float) -> None:
-        shade = follow(track, stage, stage.view_of(track), last_luma, elapsed_s, self._method)
-        track.last_look = stage.time_s, stage.evidence.luma
+    def _explain(self, stage: Stage) -> Stage:
+        if self._witness:
+            stage = self._witness.revise(stage, self._earlier, self._ground)
+        stage = self._roster.revise(stage, self._earlier)
+        self.tracks, self._explained_s = list(stage.tracks), stage.time_s
+        for track in self.tracks:
+            track.last_luma = track.last_luma if track.last_luma.size else stage.evidence.luma
+        self._learn_from(stage)
+        return stage
+
+    def _follow(self, track: Track, stage: Stage) -> None:
+        elapsed_s = stage.time_s - track.moments[-1].time_s
+        shade = follow(track, stage, stage.view_of(track), track.last_luma, elapsed_s, self._method)
+        track.last_luma, track.ahead_s = stage.evidence.luma, 0.0
         self.sun.take_shade(shade, track.shown_px)
         is_settled = min(track.credit_s, stage.time_s - track.born_s) > CONFIRM_S
         if not track.is_traced and is_settled and (abs(track.driven_m) > CONFIRM_M or track.testimony.verdict):
             self._past.extend(track)
             track.vehicle_id = track.vehicle_id or next(self._ids)
 
-    def _end_tracks(self, stage: Stage) -> list[Track]:
+    def _end_tracks(self, stage: Stage, ousted: set[Track]) -> list[Track]:
         gone: list[Track] = []
-        # Two never stand on the same ground: the less proven one goes.
-        ousted = {track for track, other in stage.neighbours(-OVERLAP_M) if _standing(other) > _standing(track)}
         for track in stage.tracks:
             has_left = track.moments[-1].time_s == stage.time_s and self._has_left(track)
             if has_left or track in ousted or _has_failed(track, stage):
@@ -152,7 +150,7 @@ class Traffic:
     def _learn_from(self, stage: Stage) -> None:
         self._past.remember(stage)
         self._lessons += 1
-        if self._lessons % 3 == 1:
+        if self._lessons % 2:
             self._ground.learn(stage)
         least_px = 3 * self._roster.smallest_px
         clear = [
@@ -175,21 +173,12 @@ def _has_failed(track: Track, stage: Stage) -> bool:
     )
 
 
-def _may_doze(track: Track, time_s: float) -> bool:
-    """Whether a settled vehicle has moved too little in the picture since its last look to be worth another."""
+def _advance(track: Track, time_s: float) -> bool:
+    """Predict a track unless it has barely moved, and say whether this frame has anything new to show of it."""
     since_s = time_s - track.moments[-1].time_s
-    is_settled = track.credit_s > DOZING_AGE_S and not track.doubt_s and len(track.moments) > 4
-    return is_settled and since_s < DOZING_S and abs(track.flow_px_s) * since_s < DOZING_PX
-
-
-def _is_attached(track: Track, other: Track) -> bool:
-    """Whether it moves as one with a larger vehicle beside it, as a piece of that one or of its shadow would."""
-    return (
-        other.area_px > 1.5 * track.area_px
-        and (not track.is_proven or track.body.bulk < SMALL_BULK)
-        and abs(other.flow_px_s - track.flow_px_s) < 0.4 * abs(other.flow_px_s) + 1
-    )
-
-
-def _standing(track: Track) -> float:
-    return min(track.credit_s, 3.0) * track.agreement * track.filled * np.sqrt(track.size_m[0]) + 1e-6 * track.slot
+    is_settled = track.credit_s > SETTLED_S and not track.doubt_s and len(track.moments) > 4
+    if is_settled and since_s < DOZING_S and abs(track.speed_ms) < WAITING_MS:
+        return False
+    track.predict(since_s - track.ahead_s)
+    track.ahead_s = since_s
+    return not (is_settled and track.is_proven and since_s < COASTING_S and track.sizes_per_s < COASTING_SIZES_PER_S)
