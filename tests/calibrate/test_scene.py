@@ -63,7 +63,7 @@ def test_an_empty_file_is_the_empty_scene():
         ("camera_height_m = 7.5", "focal_px = 3", "belongs under the camera heading"),
         ("[[line]]", "[line]", "double brackets"),
         ("focal_px = 1100", "", "focal_px is missing"),
-        ("1100", '"1100"', "focal_px should be a valid number"),
+        ("1100", '"1100"', "focal_px should be a number alone"),
         ("1100", "nan", "focal_px should be a finite number"),
         ("1100", "3.6", "in pixels, not mm"),
         ("1100", "1100,5", "line 4.*focal_px = 1100,5"),
@@ -173,3 +173,18 @@ def test_every_way_of_writing_toml_can_be_rewritten(text):
     scene = parse_scene(text).with_camera(replace(CAMERA, covariance=np.eye(8)), [[1, 2, 3, 4]]).fitted_to((640, 360))
     scene = replace(scene, lines=[*scene.lines, Line("new", ((5, 6), (7, 8)))])
     assert parse_scene(scene.to_toml()) == scene
+
+
+@pytest.mark.parametrize(
+    ("fact", "cause"),
+    [
+        ('camera_height_m = "7.5"', "no quotes"),
+        ("camera_height_m = 7,5", "decimals with a point"),
+        ("camera_height_m = 7.5 m", "number alone"),
+        ("camera_height_m =\xa07.5", "no-break space"),
+        ("region = “europe”", "straight quotes"),
+    ],
+)
+def test_a_fact_typed_as_in_prose_is_refused_with_its_cause(fact, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_scene(f"[known]\n{fact}\n")

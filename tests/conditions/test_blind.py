@@ -80,7 +80,7 @@ def test_lines_follow_the_road_after_a_knock(turn):
 
 
 def test_an_ignored_region_follows_the_road_too():
-    road = CAMERA.image_from_ground([(-9, -5), (60, -5), (60, 6), (-9, 6)]).tolist()
+    road = CAMERA.image_from_ground([(-13, -5), (60, -5), (60, 6), (-13, 6)]).tolist()
     assert not knocked([passing("saloon", 8.0)], 9.0, turned(0, 7), ignore=[road])[0]
 
 

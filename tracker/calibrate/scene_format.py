@@ -278,6 +278,12 @@ _FORMS = {
     "points": "a list of [u, v, x_m, y_m]",
     "pixels": "a list of [u, v]: two for a line, three or more for a region",
 }
+_SLIPS = {  # in a line that is not TOML, as `repr` shows it
+    r"\\xa0": "It has a no-break space, as text copied from a page does; type a plain one.",
+    r"[“”„‘’]": 'Use straight quotes: ".',
+    r"= *\d+,\d": "Write decimals with a point.",
+    r"= *[\d.]+ *[a-z°]": "Give the number alone, in the unit that the key names.",
+}
 
 
 def validate_scene(text: str, name: str) -> SceneFile:
@@ -290,7 +296,8 @@ def validate_scene(text: str, name: str) -> SceneFile:
     except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         culprit = ": " + repr(text.split("\n")[int(place[1]) - 1].strip()[:80]) if place else ""
-        raise InputError(f"{name} is not valid TOML: {error}{culprit}") from None
+        hint = next((f". {hint}" for pattern, hint in _SLIPS.items() if re.search(pattern, culprit)), "")
+        raise InputError(f"{name} is not valid TOML: {error}{culprit}{hint}") from None
 
 
 def why_impossible(camera: Camera) -> str | None:
@@ -345,6 +352,8 @@ def _describe(error: ErrorDetails) -> str:
         return f"{where}{key} has more than the limit of {error['ctx']['max_length']} entries"
     if key in _FORMS and "_than" not in error["type"]:
         problem = f"should be {_FORMS[key]}"
+    elif error["type"] in ("float_type", "int_type") and isinstance(error["input"], str):
+        problem = "should be a number alone, with no quotes or unit, and a point for its decimals"
     return f"{where}{key} {problem.removeprefix('String ')}; found {repr(error['input'])[:60]}"
 
 
