@@ -280,7 +280,7 @@ _FORMS = {
 }
 _SLIPS = {  # in a line that is not TOML, as `repr` shows it
     r"\\xa0": "It has a no-break space, as text copied from a page does; type a plain one.",
-    r"[“”„‘’]": 'Use straight quotes: ".',
+    r"[\u2018-\u201e]": 'Use straight quotes: ".',
     r"= *\d+,\d": "Write decimals with a point.",
     r"= *[\d.]+ *[a-z°]": "Give the number alone, in the unit that the key names.",
 }
