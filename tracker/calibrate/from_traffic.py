@@ -30,6 +30,7 @@ LEAST_AGREEMENT = 0.55
 UNSETTLED_SDS = 1.5
 # A fit's own covariance leaves out the flaws that all its vehicles share.
 OVERCONFIDENCE = 3.0
+OWN_SCALE_SD = 0.04  # and each vehicle's own flaws, which matter when there are few
 USUAL_STRAIN = 0.6
 MOST_WAYS = 8
 SETTLED = np.array([0.1, 0.02, 0.02, 0.05, 0.04])  # a change in each part of the mount
@@ -132,6 +133,7 @@ def _honest_covariance(bundle: Bundle) -> np.ndarray:
     wide = strain * (covariance + (OVERCONFIDENCE**2 - 1) * from_view) + UNSETTLED_SDS**2 * np.outer(
         bundle.step, bundle.step
     )
+    wide[LOG_HEIGHT, LOG_HEIGHT] += OWN_SCALE_SD**2 / len(bundle.specimens)
     # Widening must not leave it vaguer than cameras are to begin with.
     prior = np.diag(USUAL_MOUNT_SD**-2.0) * (1 - OVERCONFIDENCE**-2)
     return np.linalg.inv(np.linalg.inv(wide) + prior)

@@ -39,7 +39,7 @@ from tracker.video.frame import Frame
 # The first pass tracks a few vehicles with a rough camera. Each later one starts again with the camera found so far.
 MOST_PASSES, FIRST_SPECIMENS, FIRST_SHARE = 4, 6, 0.3
 # Effort is about a second of one core, but is counted in frames and vehicles, so that a file always gives one result.
-EFFORT = 11.0
+EFFORT, EFFORT_PER_SPECIMEN = 12.0, 0.06
 EFFORT_PER_MEGAPIXEL, EFFORT_PER_FRAME, EFFORT_PER_SIGHTING, EFFORT_PER_SPOT = 0.0015, 0.0015, 0.0005, 0.5
 STAGE = "Finding the camera"
 
@@ -79,7 +79,9 @@ class TrafficSampler:
             vehicles = self._track(spots, calibrator, MOST_SPECIMENS if number else FIRST_SPECIMENS, until)
             calibrator.refine()
             camera = calibrator.camera
-            if number and (has_settled(tracked_with, camera) or 2 * self._spent - before > EFFORT):
+            self._spent += EFFORT_PER_SPECIMEN * len(calibrator.specimens)
+            is_hopeless = not any(each.is_well_fitted for each in calibrator.specimens)  # as by night
+            if number and (is_hopeless or has_settled(tracked_with, camera) or 2 * self._spent - before > EFFORT):
                 break
         return TrafficSample(camera, calibrator.findings(), picture, vehicles, tracked_with, calibrator.specimens)
 
@@ -114,7 +116,7 @@ class TrafficSampler:
     def _follow(self, spot: Spot, tracker: Tracker, is_done: Callable[[], bool]) -> list[Vehicle]:
         vehicles, per_frame = [], EFFORT_PER_FRAME + EFFORT_PER_MEGAPIXEL * math.prod(self._setup.size) / 1e6
         self._spent += EFFORT_PER_SPOT
-        with closing(self._open(spot).frames()) as frames:
+        with closing(self._open(spot).frames(skip_spare=True)) as frames:
             for frame in frames:
                 step = tracker.update(frame)
                 vehicles += step.finished
