@@ -28,7 +28,8 @@ SURE_SCORE = 0.3  # for a thing that does not move
 MOST_DISPUTE = 0.5
 SOUND_FIT = 0.65
 VOUCH_S, STANDING_VOUCH_S, STANDING_MS = 0.9, 2.7, 0.5
-REVIEW_HOLD_S = 0.3
+REVIEW_HOLD_S, BENEFIT_S = 0.3, 0.5
+NUDGED_M, DRIVEN_M = 1.0, 4.0
 TOUCHING_M, COLLIDING_M = 0.5, 1.0
 SILENCE_WEIGHT, RECALL_MEMORY = 0.4, 0.995
 LARGE_CARS = 3.5  # of the smallest: what is so large, the tracker should have had right by itself
@@ -53,7 +54,9 @@ class Witness:
             if track.unseen_s:
                 track.credit_s += elapsed_s
                 track.moments[-1] = track.moments[-1]._replace(seen=0.1)
-            track.doubt_s = track.unseen_s = 0.0
+            track.doubt_s, track.unseen_s = 0.0 if _is_sound(track) else -BENEFIT_S, 0.0
+            if track.testimony.agreements > SURE_FOR:  # no review may take it for a piece of another
+                track.proof_px = max(track.proof_px, track.shown_px)
             track.gaps_m[:] = np.maximum(track.gaps_m, -TOUCHING_M)  # so that none ousts it
             if not _is_sound(track):
                 track.review_s = max(track.review_s, stage.time_s + REVIEW_HOLD_S)
@@ -100,8 +103,10 @@ class Witness:
         said = track.testimony
         said.is_sound |= _is_sound(track)
         said.fits += track.agreement - FAIR_FIT
-        if said.proposed_at is not None and abs(track.driven_m) > 1:
-            said.proposed_at = None if overlap(outline[None], said.proposed_at[None]) < AGREE else said.proposed_at
+        if said.proposed_at is not None:
+            has_shifted = overlap(outline[None], said.proposed_at[None]).item() < AGREE
+            if abs(track.driven_m) > (NUDGED_M if has_shifted else DRIVEN_M):
+                said.proposed_at = None
         is_whole = (outline[:2] > 1).all() and (outline[2:] < np.subtract(self._size, 2)).all()
         if not (is_whole and clearness > 0.8 and track.shown_px > 0.7 * track.area_px and track.body.bulk > SMALL_BULK):
             return
