@@ -1,5 +1,6 @@
 """Start a track where a detector claims a vehicle, or bring one there that has strayed."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from tracker.shape.model import ShapeModel
 from tracker.tracking.births import BODY_HEIGHT_M, Births, Motion
 from tracker.tracking.box_fit import Placed, fit_box
 from tracker.tracking.claims import Claim
+from tracker.tracking.ghosts import STILL_LEVELS
 from tracker.tracking.ground import Ground
 from tracker.tracking.method import TRACKING
 from tracker.tracking.motion import FITTED
@@ -29,7 +31,8 @@ MOST_COST, STRAYED_COST = 14.0, 4.0
 TURNED = 0.25
 SLACK, SIZE_SLACK = 0.08, 0.3  # a track that fits badly is less sure of its place and size than it thinks
 ANYWHERE_M, NEIGHBOUR_M, ROLLED_M = 10.0, 12.0, 1.5
-UNKNOWN_SPEED_MS = 8.0
+PASSAGES, LANE_M = 400, 3.5
+STANDING_SD_MS = 0.3
 GRID = np.stack(np.meshgrid(np.linspace(0.2, 0.8, 8), np.linspace(0.25, 0.85, 8)), -1).reshape(-1, 2)
 
 
@@ -45,10 +48,18 @@ class Proposals:
         self._bodies = [Body(family) for family in model.families.values() if family.share > TRACKED_SHARE]
         self._births = Births(camera, self._bodies, TRACKING)
         self.smallest_px = self._births.smallest_px
+        self._passages: deque[tuple[complex, complex]] = deque(maxlen=PASSAGES)  # places and velocities
+
+    def learn(self, tracks: Sequence[Track]) -> None:
+        self._passages.extend(
+            (complex(*track.position_m), track.speed_ms * np.exp(1j * track.heading))
+            for track in tracks
+            if track.vehicle_id and track.speed_ms > 1 and not track.unseen_s
+        )
 
     def new_track(self, claim: Claim, present: Present, must_move: bool) -> Track | None:
-        motion, time_s = self._motion(claim, present), present.stage.time_s
-        if must_move and not _is_moving(motion):
+        motion, time_s = self._motion(claim, present, not must_move), present.stage.time_s
+        if motion is None or (must_move and not _is_moving(motion)):
             return None
         if not (placed := self._place(claim, claim.votes, self._ways(claim, motion, present), present.stage)):
             return None
@@ -81,28 +92,45 @@ class Proposals:
         covariance[size, size] += SIZE_SLACK * track.body.covariance[:3, :3]
         return covariance
 
-    def _motion(self, claim: Claim, present: Present) -> Motion | None:
+    def _motion(self, claim: Claim, present: Present, may_guess: bool = False) -> Motion | None:
         pixels = claim.edges[:2] + GRID * (claim.edges[2:] - claim.edges[:2])
-        return self._births.motion(pixels, present.stage, present.earlier)
+        motion = self._births.motion(pixels, present.stage, present.earlier)
+        if _is_moving(motion):
+            return motion
+        luma, before = present.stage.evidence.luma, present.earlier[-1].luma
+        columns, rows = pixels.astype(int).clip(0, np.subtract(luma.shape[::-1], 1)).T
+        if np.median(np.abs(luma[rows, columns].astype(int) - before[rows, columns])) < STILL_LEVELS:
+            return Motion(0.0, 0.0, np.pi, STANDING_SD_MS)
+        return self._usual_motion(claim) if may_guess else None
+
+    def _usual_motion(self, claim: Claim) -> Motion | None:
+        """For what is too fast or blurred to follow between two frames: that of the last traffic on its line."""
+        place = complex(*self._camera.ground_from_image((claim.edges[:2] + claim.edges[2:]) / 2, BODY_HEIGHT_M))
+        places, velocities = np.reshape(self._passages, (-1, 2)).T
+        offsets = (place - places) * np.exp(-1j * np.angle(velocities))
+        apart_m = np.abs(offsets.imag) + 0.1 * np.abs(offsets.real)
+        if not (near := velocities[apart_m < LANE_M][-8:]).size or abs(near.mean()) < 0.8 * np.abs(near).mean():
+            return None
+        return Motion(float(np.angle(near.mean())), abs(near.mean()), 0.1, 0.25 * abs(near.mean()))
 
     def _way_of(self, track: Track, claim: Claim, present: Present) -> Motion:
         """The way that its box goes, if that is known better than its own, with its nose at the same end."""
         motion = self._motion(claim, present)
         is_idle = abs(track.driven_m) < ROLLED_M and abs(track.speed_ms) < 1
-        ways = self._ways(claim, motion, present) if _is_moving(motion) or is_idle else []
+        ways = self._ways(claim, motion, present) if motion and (_is_moving(motion) or is_idle) else []
         if len(ways) != 1:
             return Motion(track.heading, track.speed_ms, 0.1, 0.5)
         turn = ways[0].heading - track.heading
         heading = track.heading + np.angle(np.exp(2j * turn)) / 2
         return ways[0]._replace(heading=heading, speed_ms=ways[0].speed_ms * np.sign(np.cos(turn)))
 
-    def _ways(self, claim: Claim, motion: Motion | None, present: Present) -> list[Motion]:
+    def _ways(self, claim: Claim, motion: Motion, present: Present) -> list[Motion]:
         """How what is in a box may be heading: as it moves, or else as the traffic round it does."""
         place_m = self._camera.ground_from_image((claim.edges[:2] + claim.edges[2:]) / 2, BODY_HEIGHT_M)
         if not np.isfinite(place_m[0]):
             return []
         axis = present.ground.axis(place_m)
-        if motion and _is_moving(motion):
+        if _is_moving(motion):
             return [motion.aligned_with(axis)]
         rolling = [
             track for track in present.stage.tracks if abs(track.driven_m) > ROLLED_M and track.testimony.support
@@ -111,11 +139,10 @@ class Proposals:
         if axis is None and near and np.hypot(*(near.position_m - place_m)) < NEIGHBOUR_M:
             axis = near.heading
         axis = present.ground.axis_toward(place_m) if axis is None else axis
-        speed_sd_ms = 0.3 if motion else UNKNOWN_SPEED_MS
         if axis is not None:
-            return [Motion(axis, 0.0, 0.15, speed_sd_ms)]
+            return [Motion(axis, 0.0, 0.15, STANDING_SD_MS)]
         away = place_m - self._camera.position_m[:2]
-        return [Motion(np.arctan2(away[1], away[0]) + k * np.pi / 4, 0.0, 0.3, speed_sd_ms) for k in range(4)]
+        return [Motion(np.arctan2(away[1], away[0]) + k * np.pi / 4, 0.0, 0.3, STANDING_SD_MS) for k in range(4)]
 
     def _place(
         self, claim: Claim, votes: np.ndarray, ways: Sequence[Motion], stage: Stage, was: Body | None = None

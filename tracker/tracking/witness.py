@@ -16,6 +16,7 @@ from tracker.tracking.claims import WEAK_SCORE, Claim, claims_in
 from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.ground import Ground
 from tracker.tracking.looks import Looks
+from tracker.tracking.motion import SPEED
 from tracker.tracking.proposals import Present, Proposals
 from tracker.tracking.records import Vehicle
 from tracker.tracking.schedule import Schedule
@@ -29,6 +30,7 @@ MOST_DISPUTE = 0.5
 SOUND_FIT = 0.65
 VOUCH_S, STANDING_VOUCH_S, STANDING_MS = 0.9, 2.7, 0.5
 REVIEW_HOLD_S, BENEFIT_S = 0.3, 0.5
+BARE, FILLED, ROLLING_MS = 0.25, 0.5, 2.0
 NUDGED_M, DRIVEN_M = 1.0, 4.0
 TOUCHING_M, COLLIDING_M = 0.5, 1.0
 SILENCE_WEIGHT, RECALL_MEMORY = 0.4, 0.995
@@ -67,6 +69,7 @@ class Witness:
             return stage
         present, outlines = Present(stage, earlier, ground), self._outlines(stage.tracks, stage)
         self._looks.want(outlines)
+        self._proposals.learn(stage.tracks)
         claims = claims_in(self._looks.look(stage.evidence), self._size)
         edges = np.array([claim.edges for claim in claims]).reshape(-1, 4)
         self._looks.want(edges[area(edges) > 0.7 * self._proposals.smallest_px])
@@ -103,7 +106,11 @@ class Witness:
         said = track.testimony
         said.is_sound |= _is_sound(track)
         said.fits += track.agreement - FAIR_FIT
-        if said.proposed_at is not None:
+        if not is_found and track.filled < FILLED and abs(track.speed_ms) > ROLLING_MS:
+            said.seen_s = -np.inf  # it has run off its vehicle
+        if said.proposed_at is not None and track.filled < BARE:
+            track.state[SPEED] = track.driven_m = 0.0  # what is part of the background stands, however its box wavers
+        elif said.proposed_at is not None and track.filled > FILLED:
             has_shifted = overlap(outline[None], said.proposed_at[None]).item() < AGREE
             if abs(track.driven_m) > (NUDGED_M if has_shifted else DRIVEN_M):
                 said.proposed_at = None
