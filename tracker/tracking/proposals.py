@@ -154,7 +154,7 @@ class Proposals:
             surprise = -CLASS_WEIGHT * odds - RARITY_WEIGHT * np.log(body.family.share)
             surprise -= CHANGE_COST if was and was.family is body.family else 0.0
             # Far off, a knot of cars gets one box, and is called a car.
-            is_knot = body.bulk > LARGE_BULK and votes[CAR] > MOST_CAR_SHARE * votes.sum()
+            is_knot = body.bulk > LARGE_BULK and votes[CAR] > MOST_CAR_SHARE * votes.sum() and claim.kind == CAR
             if odds < LEAST_CLASS_ODDS or surprise > least or is_knot:
                 continue
             start_m = self._camera.ground_from_image(middle, np.exp(body.mean[2]) / 2)

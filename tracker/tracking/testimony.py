@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tracker.detect.boxes import KINDS
+from tracker.detect.boxes import KINDS, area
 from tracker.shape.model import Family
+from tracker.tracking.claims import Claim
 
 # Roughly how often a detector calls each of our classes a person, bicycle, motorcycle, car, bus and truck.
 CALLED = {
@@ -30,7 +31,8 @@ def class_odds(name: str, votes: np.ndarray) -> float:
 
 @dataclass
 class Testimony:
-    votes: np.ndarray = field(default_factory=lambda: np.zeros(len(KINDS)))  # the sum of its claims'
+    support: float = 0.0  # the sum of its boxes' scores
+    votes: np.ndarray = field(default_factory=lambda: np.zeros(len(KINDS)))  # for each kind; near views count most
     silence: float = 0.0  # the log odds against it, from looks that should have found it
     agreements: float = 0.0  # the scores of the boxes that lay on its outline
     disputes: float = 0.0  # and of the latest ones in a row that lay off it
@@ -41,9 +43,9 @@ class Testimony:
     is_overruled: bool = False  # it lay on what boxes showed to be other vehicles
     proposed_at: np.ndarray | None = None  # the box that it began as, until it has left that place
 
-    @property
-    def support(self) -> float:
-        return float(self.votes.sum())
+    def add(self, claim: Claim, time_s: float) -> None:
+        self.support, self.seen_s = self.support + claim.score, time_s
+        self.votes = self.votes + claim.votes * area(claim.edges)
 
     @property
     def is_phantom(self) -> bool:
@@ -65,6 +67,7 @@ class Testimony:
     def include(self, earlier: "Testimony") -> None:
         """Add what was said of an earlier track of the same vehicle."""
         self.votes, self.silence = self.votes + earlier.votes, self.silence + earlier.silence
-        self.fits, self.is_sound = self.fits + earlier.fits, self.is_sound or earlier.is_sound
+        self.support, self.fits = self.support + earlier.support, self.fits + earlier.fits
+        self.is_sound |= earlier.is_sound
         if earlier.proposed_at is None:
             self.proposed_at = None

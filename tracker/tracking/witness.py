@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -21,13 +22,14 @@ from tracker.tracking.proposals import Present, Proposals
 from tracker.tracking.records import Vehicle
 from tracker.tracking.schedule import Schedule
 from tracker.tracking.stage import MOST_TRACKS, Stage
-from tracker.tracking.testimony import FAIR_FIT, SURE_FOR
+from tracker.tracking.testimony import FAIR_FIT, SURE_FOR, Testimony
 from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 
 MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
 SURE_SCORE = 0.3  # for a thing that does not move
 MOST_DISPUTE = 0.5
-SOUND_FIT = 0.65
+SOUND_FIT, HIDDEN = 0.65, 0.5
+SAME_PLACE_M = 1.3
 VOUCH_S, STANDING_VOUCH_S, STANDING_MS = 0.9, 2.7, 0.5
 REVIEW_HOLD_S, BENEFIT_S = 0.3, 0.5
 BARE, FILLED, ROLLING_MS = 0.25, 0.5, 2.0
@@ -52,14 +54,16 @@ class Witness:
     def before_fit(self, stage: Stage) -> None:
         """Keep up the tracks that it vouches for: in a jam, the background may hold the very same vehicle."""
         elapsed_s, self._time_s = stage.time_s - self._time_s, stage.time_s
-        for track in filter(self._is_vouched, stage.tracks):
+        vouched = np.array([self._is_vouched(track) for track in stage.tracks], bool)
+        for track in compress(stage.tracks, vouched):
             if track.unseen_s:
                 track.credit_s += elapsed_s
                 track.moments[-1] = track.moments[-1]._replace(seen=0.1)
             track.doubt_s, track.unseen_s = 0.0 if _is_sound(track) else -BENEFIT_S, 0.0
             if track.testimony.agreements > SURE_FOR:  # no review may take it for a piece of another
                 track.proof_px = max(track.proof_px, track.shown_px)
-            track.gaps_m[:] = np.maximum(track.gaps_m, -TOUCHING_M)  # so that none ousts it
+            # Boxes place it roughly, so only a twin may oust it for standing on the same ground.
+            track.gaps_m[(track.gaps_m < -TOUCHING_M) & ((track.gaps_m > -SAME_PLACE_M) | ~vouched)] = -TOUCHING_M
             if not _is_sound(track):
                 track.review_s = max(track.review_s, stage.time_s + REVIEW_HOLD_S)
 
@@ -125,11 +129,13 @@ class Witness:
     def _hear(self, track: Track, claim: Claim, agreement: float, present: Present) -> bool:
         """Take a box as this track's. Return whether the track had to give way to it."""
         said = track.testimony
-        said.votes, said.seen_s = said.votes + claim.votes, self._time_s
+        said.add(claim, self._time_s)
         if agreement > AGREE:
             said.agreed_s, said.disputes, said.agreements = self._time_s, 0.0, said.agreements + claim.score
-        else:
+        elif claim.score > WEAK_SCORE and not (said.is_sound and track.shown_px < HIDDEN * track.area_px):
             said.disputes += claim.score
+        else:
+            return False
         # One odd box, such as round a lorry's cab alone, does not undo many that agreed.
         is_wrong = said.disputes > WEAK_SCORE + min(0.3 * said.agreements, MOST_DISPUTE)
         if _is_sound(track) or not (is_wrong or agreement > AGREE):
@@ -156,8 +162,8 @@ class Witness:
         among = Stage(present.stage.evidence, present.stage.setting, firm, claim=False)
         if among.view_for(track.parameters)[1].min(initial=0) < -COLLIDING_M:
             return None
-        said = track.testimony
-        said.votes, said.proposed_at, said.seen_s, said.agreed_s = claim.votes, claim.edges, self._time_s, self._time_s
+        track.testimony = Testimony(agreed_s=self._time_s, proposed_at=claim.edges)
+        track.testimony.add(claim, self._time_s)
         return track
 
     def _reject(self, stage: Stage, boxes: dict[Track, np.ndarray]) -> None:
