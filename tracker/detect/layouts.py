@@ -56,14 +56,14 @@ def layout_of(output: np.ndarray, size: tuple[int, int], metadata: Mapping[str, 
     _, rows, columns = output.shape if output.ndim == 3 else (0, 0, 0)
     grids = {len(grid): grid for grid in (_grid(size, strides) for strides in STRIDES)}
     read: Reader
-    if rows in grids and columns > 5 and "stride" not in metadata:
+    if columns == 6 and len(names) > (rows in grids) and "detr" not in metadata.get("description", "").lower():
+        is_rgb, read, count = True, _end_to_end, len(names)
+    elif rows in grids and columns > 5 and "stride" not in metadata:
         # Centres are offsets within a cell, unless the model was exported to add the cell's place itself.
         is_decoded = np.median(output[0, :, 0]) > size[0] / 4
         is_rgb, read, count = False, partial(_yolox, None if is_decoded else grids[rows]), columns - 5
     elif columns in grids and rows > 4:
         is_rgb, read, count = True, _ultralytics, rows - 4
-    elif columns == 6 and names and "detr" not in metadata.get("description", "").lower():
-        is_rgb, read, count = True, _end_to_end, len(names)
     else:
         raise ValueError(f"its output is {output.shape} for a picture of {size[0]}x{size[1]}")
     if count != (len(names) or COCO_CLASSES):

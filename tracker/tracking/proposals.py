@@ -11,12 +11,12 @@ from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS
 from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
-from tracker.tracking.births import BODY_HEIGHT_M, Births, Motion
+from tracker.tracking.births import SMALLEST_CAR
 from tracker.tracking.box_fit import Placed, fit_box
 from tracker.tracking.claims import Claim
+from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion, find_motion
 from tracker.tracking.ghosts import STILL_LEVELS
 from tracker.tracking.ground import Ground
-from tracker.tracking.method import TRACKING
 from tracker.tracking.motion import FITTED
 from tracker.tracking.review import LARGE_BULK
 from tracker.tracking.roster import FIRST_REVIEW_S, SLOWEST_MS, TRACKED_SHARE
@@ -46,8 +46,7 @@ class Proposals:
     def __init__(self, camera: Camera, model: ShapeModel) -> None:
         self._camera = camera
         self._bodies = [Body(family) for family in model.families.values() if family.share > TRACKED_SHARE]
-        self._births = Births(camera, self._bodies, TRACKING)
-        self.smallest_px = self._births.smallest_px
+        self.smallest_px = (SMALLEST_CAR * min(camera.image_size)) ** 2
         self._passages: deque[tuple[complex, complex]] = deque(maxlen=PASSAGES)  # places and velocities
 
     def learn(self, tracks: Sequence[Track]) -> None:
@@ -82,7 +81,11 @@ class Proposals:
             ):
                 placed = fresh
         track.become(placed.body, placed.state, placed.covariance)
-        track.moments[-1] = track.moment(track.moments[-1].time_s, max(track.moments[-1].seen, 0.3))
+        if not track.ahead_s:
+            track.moments[-1] = track.moment(track.moments[-1].time_s, max(track.moments[-1].seen, 0.3))
+
+    def _under(self, claim: Claim, height_m: float = BODY_HEIGHT_M) -> np.ndarray:
+        return self._camera.ground_from_image((claim.edges[:2] + claim.edges[2:]) / 2, height_m)
 
     def _slack(self, track: Track) -> np.ndarray:
         covariance, eye_m = track.covariance.copy(), self._camera.position_m
@@ -94,18 +97,19 @@ class Proposals:
 
     def _motion(self, claim: Claim, present: Present, may_guess: bool = False) -> Motion | None:
         pixels = claim.edges[:2] + GRID * (claim.edges[2:] - claim.edges[:2])
-        motion = self._births.motion(pixels, present.stage, present.earlier)
+        if not np.isfinite((place_m := self._under(claim))[0]):
+            return None
+        motion = find_motion(pixels, present.stage, present.earlier, present.ground.axis(place_m))
         if _is_moving(motion):
             return motion
         luma, before = present.stage.evidence.luma, present.earlier[-1].luma
         columns, rows = pixels.astype(int).clip(0, np.subtract(luma.shape[::-1], 1)).T
         if np.median(np.abs(luma[rows, columns].astype(int) - before[rows, columns])) < STILL_LEVELS:
             return Motion(0.0, 0.0, np.pi, STANDING_SD_MS)
-        return self._usual_motion(claim) if may_guess else None
+        return self._usual_motion(complex(*place_m)) if may_guess else None
 
-    def _usual_motion(self, claim: Claim) -> Motion | None:
+    def _usual_motion(self, place: complex) -> Motion | None:
         """For what is too fast or blurred to follow between two frames: that of the last traffic on its line."""
-        place = complex(*self._camera.ground_from_image((claim.edges[:2] + claim.edges[2:]) / 2, BODY_HEIGHT_M))
         places, velocities = np.reshape(self._passages, (-1, 2)).T
         offsets = (place - places) * np.exp(-1j * np.angle(velocities))
         apart_m = np.abs(offsets.imag) + 0.1 * np.abs(offsets.real)
@@ -126,9 +130,7 @@ class Proposals:
 
     def _ways(self, claim: Claim, motion: Motion, present: Present) -> list[Motion]:
         """How what is in a box may be heading: as it moves, or else as the traffic round it does."""
-        place_m = self._camera.ground_from_image((claim.edges[:2] + claim.edges[2:]) / 2, BODY_HEIGHT_M)
-        if not np.isfinite(place_m[0]):
-            return []
+        place_m = self._under(claim)
         axis = present.ground.axis(place_m)
         if _is_moving(motion):
             return [motion.aligned_with(axis)]
@@ -148,7 +150,7 @@ class Proposals:
         self, claim: Claim, votes: np.ndarray, ways: Sequence[Motion], stage: Stage, was: Body | None = None
     ) -> Placed | None:
         """The likeliest of the families and ways, unless none is likely."""
-        best, least, middle = None, MOST_COST, (claim.edges[:2] + claim.edges[2:]) / 2
+        best, least = None, MOST_COST
         for body in self._bodies:
             odds = max(class_odds(name, votes) for name in set(body.family.classes))
             surprise = -CLASS_WEIGHT * odds - RARITY_WEIGHT * np.log(body.family.share)
@@ -157,7 +159,7 @@ class Proposals:
             is_knot = body.bulk > LARGE_BULK and votes[CAR] > MOST_CAR_SHARE * votes.sum() and claim.kind == CAR
             if odds < LEAST_CLASS_ODDS or surprise > least or is_knot:
                 continue
-            start_m = self._camera.ground_from_image(middle, np.exp(body.mean[2]) / 2)
+            start_m = self._under(claim, np.exp(body.mean[2]) / 2)
             for way in ways:
                 if not np.isfinite(start_m[0]) or abs(way.speed_ms) > body.top_speed_ms:
                     continue
