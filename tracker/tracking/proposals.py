@@ -27,7 +27,7 @@ from tracker.tracking.track import Body, Track
 CLASS_WEIGHT, RARITY_WEIGHT, CHANGE_COST = 1.5, 0.4, 1.0
 LEAST_CLASS_ODDS, MOST_CAR_SHARE = -3.0, 0.5
 TAIL = 6.0  # a camera that is somewhat wrong makes every family fit badly, so large costs grow slowly
-MOST_COST, STRAYED_COST = 14.0, 4.0
+MOST_COST, COST_PER_SCORE, STRAYED_COST = 5.0, 16.0, 4.0
 TURNED = 0.25
 SLACK, SIZE_SLACK = 0.08, 0.3  # a track that fits badly is less sure of its place and size than it thinks
 ANYWHERE_M, NEIGHBOUR_M, ROLLED_M = 10.0, 12.0, 1.5
@@ -81,7 +81,9 @@ class Proposals:
             ):
                 placed = fresh
         track.become(placed.body, placed.state, placed.covariance)
-        if not track.ahead_s:
+        if track.testimony.proposed_at is not None and abs(track.moments[0].speed_ms) < SLOWEST_MS:
+            _lay_back(track)
+        elif not track.ahead_s:
             track.moments[-1] = track.moment(track.moments[-1].time_s, max(track.moments[-1].seen, 0.3))
 
     def _under(self, claim: Claim, height_m: float = BODY_HEIGHT_M) -> np.ndarray:
@@ -150,7 +152,7 @@ class Proposals:
         self, claim: Claim, votes: np.ndarray, ways: Sequence[Motion], stage: Stage, was: Body | None = None
     ) -> Placed | None:
         """The likeliest of the families and ways, unless none is likely."""
-        best, least = None, MOST_COST
+        best, least = None, MOST_COST + COST_PER_SCORE * claim.score
         for body in self._bodies:
             odds = max(class_odds(name, votes) for name in set(body.family.classes))
             surprise = -CLASS_WEIGHT * odds - RARITY_WEIGHT * np.log(body.family.share)
@@ -169,6 +171,17 @@ class Proposals:
                 if (cost := TAIL * np.log1p(placed.cost / TAIL) + surprise) < least:
                     best, least = placed, cost
         return best
+
+
+def _lay_back(track: Track) -> None:
+    """One that stood at first shows which way it faces only as it leaves, and that holds for its past too."""
+    if abs(track.moments[0].heading - track.heading) > TURNED:
+        track.close_ups, track.last_close_up_m = track.close_ups[-1:], -np.inf
+    x, y = track.position_m - track.driven_m * np.array([np.cos(track.heading), np.sin(track.heading)])
+    for k, moment in enumerate(track.moments):
+        if abs(moment.speed_ms) < SLOWEST_MS:
+            moment = moment._replace(x=x, y=y)
+        track.moments[k] = moment._replace(heading=track.heading)
 
 
 def _is_moving(motion: Motion | None) -> bool:
