@@ -71,7 +71,10 @@ class NewView:
 
     def update(self, frame: Frame) -> list[Vehicle]:
         self._track(frame)
-        self.has_moved = self._loss.is_settled(self._relay.take_blind_spells(), frame.time_s)
+        spells = self._relay.take_blind_spells()
+        # A tracker that has followed a turn gives no more vehicles to calibrate on.
+        is_stuck = self.camera is None and any(spell.reason == RELEARNING for spell in spells)
+        self.has_moved = self._loss.is_settled(spells, frame.time_s) or is_stuck
         self._try(is_last=False)
         return self._released()
 

@@ -29,6 +29,7 @@ SUDDEN_SHARE, NEW_LOOK_SHARE = 0.1, 0.3  # of the picture, beyond what traffic h
 USUAL_S = 5.0
 MOVING_LEVELS, MOVING_SHARE = 12, 0.25  # between two checks, as a share of what has changed
 DRIFT_SHARE = 0.03  # of the picture's width: a shift that the steadier follows well
+CREEP_SHARE = 0.005  # and one that far traffic, creeping along, can pass for
 DRIFT_RATE = 0.1  # at each check, so that shake averages out
 KNOCKED_BELOW = 0.65  # of the edges kept at the check before
 SAMPLES, SAMPLE_EVERY_S = 8, 0.25
@@ -68,7 +69,7 @@ class Vigil:
             self._known = known
             return
         turned = find_turn(self.camera, known, road.planes[0])
-        if (turned is not self.camera) if turned else (kept < LOST_BELOW and before.is_dark == now.is_dark):
+        if _has_turned(self.camera, turned) if turned else (kept < LOST_BELOW and before.is_dark == now.is_dark):
             self._known, self.reason = known, MOVED
 
     def take_spells(self) -> list[Gap]:
@@ -228,6 +229,11 @@ class Vigil:
             from_s = self._spells.pop().start_s
         if until_s > from_s:
             self._spells.append(Gap(from_s, until_s, reason))
+
+
+def _has_turned(old: Camera, new: Camera) -> bool:
+    places = np.multiply([(0.25, 0.5), (0.75, 0.5)], old.image_size)
+    return not np.abs(carried(places, old, new) - places).max() < CREEP_SHARE * old.image_size[0]
 
 
 def cut_short(track: Track, time_s: float) -> bool:
