@@ -11,15 +11,17 @@ from scipy.ndimage import map_coordinates
 from scipy.optimize import least_squares
 from scipy.special import ndtr
 
+from tracker.fitting import refit
 from tracker.fitting.flow import ground_shift
 from tracker.fitting.outline import ALONG, COLUMNS, FIRST, NO_SUN, NORMAL, RAY, SECOND, encloses, posed, slopes, trace
 from tracker.fitting.profiles import GreyStatistics, leave_out, mahalanobis, normalise
-from tracker.fitting.search import FOUND_COLUMNS, MOVE, VARIANCE, Search, search
+from tracker.fitting.search import FOUND_COLUMNS, MOVE, SEEN, STRENGTH, VARIANCE, Search, search
 from tracker.fitting.shadow_search import search_shadow
 from tracker.fitting.solver import ROBUST_SDS, Terms, solve
 from tracker.fitting.view import FRONT, SHADE, SLOTS, View
 from tracker.geometry.camera import Camera
-from tracker.geometry.lens import lens_of, project, sample
+from tracker.geometry.inverse import inverse
+from tracker.geometry.lens import ground_point, lens_of, project, sample
 from tracker.shape.draw import world_from_vehicle
 from tracker.shape.mesh import FINE
 from tracker.shape.model import load_model
@@ -191,3 +193,41 @@ def test_a_patterns_move_over_the_ground_is_recovered(ahead_m, left_m):
     )
     np.testing.assert_allclose(shift, [ahead_m, left_m], atol=0.03)
     assert explained > 0.9
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 30))
+def test_the_inverse_is_lapacks(seed, size):
+    root = np.random.default_rng(seed).normal(size=(size, size + 3)) * np.logspace(-2, 2, size)[:, None]
+    np.testing.assert_allclose(inverse(root @ root.T), np.linalg.inv(root @ root.T), rtol=1e-5, atol=1e-9)
+
+
+@given(st.floats(0, 319), st.floats(0, 239), st.floats(0, 2), st.floats(-0.2, 0.1))
+def test_a_ground_point_is_the_cameras(u, v, height_m, distortion):
+    camera = replace(Camera.looking((320, 240), 300, (0, -16, 6), 15), distortion=(distortion, 0.0, 0.0, 0.0, 0.0))
+    ours, exact = ground_point(lens_of(camera), u, v, height_m), camera.ground_from_image((u, v), height_m)
+    if not np.linalg.norm(exact) > 300:  # at the horizon, any rounding is many metres
+        np.testing.assert_allclose(ours, exact, rtol=1e-3, atol=1e-3)
+
+
+@given(st.integers(0, 2**32 - 1).map(np.random.default_rng))
+def test_a_refit_is_judged_as_numpy_would(random):
+    outlines, found = random.normal(size=(3, 9, COLUMNS)), random.uniform(0, 2, (3, 9, FOUND_COLUMNS))
+    found[..., SEEN], found[0, :4, VARIANCE] = random.random((3, 9)) < 0.8, np.inf
+    terms = Terms(random.normal(size=(3, 9, 5)), found[..., MOVE].copy(), found[..., VARIANCE].copy(), random.random(3))
+    steps, edges = random.normal(0, 0.5, (3, 5)), np.empty((3, 9, 3))
+    figures = refit.judge(outlines, found, terms, steps, edges)
+    misses, strengths = (
+        terms.moves - np.einsum("vkp,vp->vk", terms.slopes, steps),
+        found[..., STRENGTH] * (terms.variances < np.inf),
+    )
+    closeness = np.exp(-0.5 * misses**2 / terms.variances) * (strengths > refit.FAINTEST_EDGE)
+    weights = found[..., SEEN] * terms.shares[:, None]
+    expected = [
+        np.average(np.log(refit.OUTLIER_CHANCE + closeness), weights=weights),
+        np.average(closeness > refit.CLOSE, weights=weights),
+        weights.sum(),
+        np.average(closeness < refit.CLOSE, weights=weights * (strengths > refit.FIRM_EDGE)),
+    ]
+    np.testing.assert_allclose(figures, expected, atol=1e-3)
+    pixels = outlines[..., :2] + terms.moves[..., None] * outlines[..., NORMAL:RAY]
+    np.testing.assert_allclose(edges, np.dstack([pixels, closeness]))

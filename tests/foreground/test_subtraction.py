@@ -2,12 +2,15 @@
 
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import map_coordinates
 
 from tracker.foreground import subtract
 from tracker.foreground.codes import BRIGHTER, DARKER_THAN, FAINT, SAME, TEXTURED, TINTED, UNSEEN
 from tracker.foreground.empty_road import Samples
+from tracker.foreground.steady import warped
 from tracker.foreground.working import REPEAT_LEVELS, count_changes
 from tracker.video.frame import Frame
 
@@ -59,7 +62,9 @@ def test_learning(random):
     change = np.array([np.maximum(planes[0] - 16.0, 0), *(planes[1:] - 128.0)]) / gain - model[:3]
     noise = np.minimum(np.abs(change[0]) * gain, 3 * model[3] + 1) - model[3]
     expected = model.copy()
-    expected[:, 1::4] += np.array([*(rates / 255 * change), np.minimum(rates / 255, 0.06) * noise])[:, 1::4]
+    expected[:, 1::4] += np.array([*(rates / 255 * change), np.minimum(rates / 255, subtract.NOISE_RATE) * noise])[
+        :, 1::4
+    ]
     subtract.learn(planes, model, gain, 16.0, rates, (1, 4))
     np.testing.assert_allclose(model, expected, atol=1e-3)
 
@@ -67,7 +72,45 @@ def test_learning(random):
     subtract.learn_detail(planes[0], detail, rates, gain, 16.0)
     mixed = planes[1] + rates / 255 * ((planes[0] - 16.0) / gain + 16 - planes[1])
     np.testing.assert_allclose(detail, mixed.clip(0, 255), atol=0.51)
-    assert count_changes(planes[0, ::2], detail[::2]) == (cv2.absdiff(planes[0], detail)[::2] > REPEAT_LEVELS).sum()
+
+
+@given(randoms, st.integers(1, 1000))
+def test_changes_are_counted_until_there_are_enough(random, enough):
+    first, second = random.integers(100, 130, (2, *SHAPE), np.uint8)
+    changes = (cv2.absdiff(first, second)[::2] > REPEAT_LEVELS).sum()
+    assert count_changes(first[::2], second[::2], enough) == min(changes, enough)
+
+
+@given(randoms)
+def test_nothing_is_learned_beside_a_vehicle_or_where_nothing_is_seen(random):
+    code, busy = random.choice(np.uint8([SAME, BRIGHTER, UNSEEN]), (24, 40)), np.zeros((24, 40), np.uint8)
+    top, left = random.integers(2, 14, 2)
+    busy[top : top + 6, left : left + 7] = 3
+    rates = np.full_like(code, 99)
+    subtract.learning_rates(code, busy, 40, 10, (1, 2), rates)
+    expected = np.select([cv2.dilate(busy, np.ones((5, 5))) > 0, code == SAME, code == BRIGHTER], [0, 40, 10])
+    np.testing.assert_array_equal(rates[1::2], expected[1::2])
+    assert (rates[::2] == 99).all()
+
+
+@pytest.mark.parametrize("plane", [0, 1, 2])
+def test_only_the_tiles_round_a_change_of_light_or_colour_are_compared(plane):
+    model, planes = np.zeros((4, 24, 150), np.float32), np.full((3, 24, 150), 128, np.uint8)
+    model[0], out = 112, np.empty((5, 24, 150), np.uint8)
+    planes[plane, 8:16, 70:140] = 170
+    planes[0, 2, 5] = 200  # alone, so it is noise
+    subtract.compare(planes, model, np.ones((24, 150), np.float32), 16.0, out)
+    np.testing.assert_array_equal(out[0], (planes[plane] == 170) * (TINTED if plane else BRIGHTER))
+    assert (out[1] == 128).all()
+
+
+@given(randoms)
+def test_the_warp_is_bilinear(random):
+    plane = random.integers(0, 256, (40, 90), np.uint8)
+    sway = np.eye(2, 3) + random.normal(0, (0.02, 0.02, 6), (2, 3))
+    across, down = np.tensordot(sway, [*np.indices((20, 70))[::-1], np.ones((20, 70))], 1)
+    expected = map_coordinates(plane.astype(float), [down, across], order=1, mode="nearest")
+    np.testing.assert_allclose(warped(plane, sway, (70, 20)), expected, atol=1)
 
 
 def test_the_road_is_found_under_cars_that_stand_on_it_most_of_the_time():

@@ -1,5 +1,6 @@
 """Speeds, sizes and classes against the simulator's truth."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from tests.tracking.driving import CAMERA, misplacement_m, simulate, speed_error
 from tracker.errors import InputError
 from tracker.simulate.render import Conditions, Sun
 from tracker.simulate.scenes import passing, roadside_camera
+from tracker.tracking.final_fit import FinalFitter
 from tracker.tracking.method import METHODS
 from tracker.tracking.tracker import Tracker
 
@@ -137,3 +139,13 @@ def test_a_bad_frame_is_named(picture, time_s, cause):
     tracker.update(np.zeros((270, 480, 3), np.uint8), 1.0)
     with pytest.raises(InputError, match=cause):
         tracker.update(picture, time_s)
+
+
+def test_the_log_is_the_same_however_slow_the_second_thread_is(monkeypatch):
+    simulation = simulate([passing("saloon", 2), passing("van", 3.5), passing("suv", 6, lane=-1)], 9)
+    frames, fit = list(simulation.frames()), FinalFitter.fit
+    quick = track(simulation, frames)
+    monkeypatch.setattr(FinalFitter, "fit", lambda *arguments: time.sleep(0.1) or fit(*arguments))
+    slow = track(simulation, frames)
+    assert len(quick) == 3
+    assert [(v.speed_ms, *v.size_m) for v in slow] == [(v.speed_ms, *v.size_m) for v in quick]

@@ -10,18 +10,21 @@ from hypothesis import strategies as st
 
 from tracker.fitting.outline import NO_SUN, posed, trace
 from tracker.fitting.view import BEHIND, FRONT, SLOTS, View
-from tracker.foreground.codes import BRIGHTER, FAINT, SAME, UNSEEN
+from tracker.foreground.codes import BRIGHTER, FAINT, SAME, TEXTURED, UNSEEN
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
 from tracker.shape.model import load_model
-from tracker.tracking.cover import paint, relate, separation, spans
+from tracker.simulate.scenes import passing, roadside_camera
+from tracker.simulate.simulation import Simulation
+from tracker.tracking.cover import draw, footprint_of, paint, relate, separation, spans
 from tracker.tracking.finish import image_boxes
+from tracker.tracking.first_motion import find_motion
 from tracker.tracking.ground import hide, learn_occluders
-from tracker.tracking.motion import FITTED, predicted, take_fit, take_shift
-from tracker.tracking.restless import Restless
+from tracker.tracking.motion import CURVATURE, FITTED, SWERVE_PER_M, predicted, take_fit, take_shift
+from tracker.tracking.restless import Restless, count_flickers
 from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.sun import CANDIDATES, Sun, score_suns
-from tracker.tracking.support import slide, support, unexplained, worth
+from tracker.tracking.support import SHADOW_BELOW, bodily, slide, support, unexplained, worth
 from tracker.tracking.track import Body
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -50,14 +53,23 @@ def view_of(code):
 def test_footprints_overlap_when_opencv_says_so(random):
     first, second = (car(*random.uniform(-3, 3, 2), random.uniform(0, 7)) for _ in range(2))
     boxes = [(p[:2].tolist(), np.exp(p[3:5]).tolist(), float(np.degrees(p[2]))) for p in (first, second)]
-    assert (separation(first, second, 0.0, -16.0)[0] < 0) == bool(cv2.rotatedRectangleIntersection(*boxes)[0])
+    assert (separation(footprint_of(first), footprint_of(second), 0.0, -16.0)[0] < 0) == bool(
+        cv2.rotatedRectangleIntersection(*boxes)[0]
+    )
 
 
 @pytest.mark.parametrize("near_slot", [1, 2])
 def test_the_nearer_vehicle_is_in_front_whichever_is_painted_first(near_slot):
     cars = np.array([car(0, 0), car(1, 2.1)])[:: 1 if near_slot == 1 else -1].copy()
     cover = np.zeros((3, 240, 320), np.uint8)
-    outlines = [paint(CAR.mesh, own, SETTING, k + 1, relate(own, cars, LENS)[0], cover) for k, own in enumerate(cars)]
+    outlines, figures = map(np.array, zip(*(draw(CAR.mesh, own, LENS, SETTING.sun) for own in cars), strict=True))
+    relations = paint(figures, LENS, cover)
+    gap_m = 2.1 - np.exp(CAR.mean[1])
+    np.testing.assert_allclose(relations.gaps_m, [[np.inf, gap_m], [gap_m, np.inf]])
+    assert relations.touching.tolist() == [[False, True], [True, False]]
+    nearer, gaps_m = np.zeros(SLOTS, bool), np.empty(2)
+    relate(car(0, 1), figures, LENS, nearer, gaps_m)
+    assert np.flatnonzero(nearer).tolist() == [near_slot]
     both = cv2.erode(filled(outlines[0]) & filled(outlines[1]), np.ones((3, 3))) > 0
     assert both.any()
     assert (cover[FRONT][both] == near_slot).all()
@@ -81,6 +93,14 @@ def test_spans_boxes_and_support_agree_with_a_drawn_polygon(random):
     assert 4 * unexplained(view.code, view.cover, SETTING.odds).sum() == pytest.approx(drawn.sum(), rel=0.15)
     moved = outline + np.append([-8, 4], np.zeros(outline.shape[1] - 2))
     np.testing.assert_allclose(slide(moved, view, SETTING.odds, 0.4), [8, -4], atol=5)
+
+
+@pytest.mark.parametrize(
+    ("code", "is_shadow"), [(FAINT + 2, True), (FAINT + 5, False), (BRIGHTER, False), (FAINT + TEXTURED, False)]
+)
+def test_even_shade_is_no_body_but_black_paint_is(code, is_shadow):
+    outline = outline_of(car(0, 0))
+    assert (bodily(outline, view_of(filled(outline) * np.uint8(code))) < SHADOW_BELOW) == is_shadow
 
 
 @pytest.mark.parametrize("sun", [(1.0, 0.0), (-0.7, -0.7), (0.2, -1.5)])
@@ -119,13 +139,21 @@ def test_updates_are_kalman_updates(random):
     state, covariance, rows = random.normal(size=8), root @ root.T, np.eye(8)[FITTED:]
     gain = covariance @ rows.T @ np.linalg.inv(rows @ covariance @ rows.T + np.eye(6))
     after, doubt = state + gain @ random.normal(size=6), covariance - gain @ rows @ covariance
+    doubt_after = doubt.copy()
+    doubt_after[CURVATURE, CURVATURE] += (SWERVE_PER_M * (after - state)[FITTED + 2]) ** 2
     take_fit(state, covariance, after[FITTED:], doubt[FITTED:, FITTED:].copy())
     np.testing.assert_allclose(state, after, atol=1e-6)
-    np.testing.assert_allclose(covariance, doubt, atol=1e-6)
+    np.testing.assert_allclose(covariance, doubt_after, atol=1e-6)
 
     state, covariance = CAR.state(np.zeros(2), 0.0, 10.0, (0.1, 0.1, 5.0))
-    take_shift(state, covariance, 0.1, np.array([1.1, 0.0]), 1e6 * np.eye(2))
+    take_shift(state, covariance, 0.1, np.array([1.1, 0.0]), 1e6 * np.eye(2), 0.0)
     assert state[0] == pytest.approx(11, abs=0.05)
+
+
+def test_a_tail_that_swings_right_is_a_turn_to_the_left():
+    state, covariance = CAR.state(np.zeros(2), 0.0, 5.0, (0.1, 0.001, 0.01))
+    take_shift(state, covariance, 0.2, np.array([1.0, -0.25]), 1e6 * np.eye(2), -2.0)
+    assert state[CURVATURE] == pytest.approx(0.1, abs=0.01)
 
 
 @given(randoms)
@@ -139,10 +167,38 @@ def test_smoothing_keeps_a_bend_and_ignores_noise_and_a_stray_point(random):
     np.testing.assert_allclose(path.headings(times_s, times_s / 3 + 0.2)[5:-5], times_s[5:-5] / 3, atol=0.04)
 
 
-@pytest.mark.parametrize(("travel_px", "is_leaf"), [(20, True), (200, False)])
-def test_a_near_vehicle_that_crosses_a_restless_picture_is_kept(travel_px, is_leaf):
-    restless = Restless()
+@pytest.mark.parametrize(("travel_px", "driven_m", "is_leaf"), [(20, 0, True), (200, 0, False), (20, 9, False)])
+def test_what_crosses_a_restless_picture_or_creeps_in_a_jam_is_kept(travel_px, driven_m, is_leaf):
+    restless, over_it = Restless(), SimpleNamespace(slot=1, furthest_m=driven_m, is_proven=False)
+    stage = SimpleNamespace(tracks=[over_it], cover=np.ones((3, 240, 320), np.uint8))
     for frame in range(60):
-        restless.learn(SimpleNamespace(code=np.full((240, 320), frame % 2, np.uint8)))
+        restless.learn(SimpleNamespace(code=np.full((240, 320), frame % 2, np.uint8)), stage)
     boxes = np.array([0, 50, 110, 150]) + np.outer(np.linspace(0, travel_px, 20), [1, 0, 1, 0])
     assert restless.explains(SimpleNamespace(path=SimpleNamespace(box_px=boxes)), (320, 240)) == is_leaf
+
+
+@given(randoms)
+def test_flickers_are_counted_as_numpy_would(random):
+    code, front = random.choice(np.uint8([SAME, BRIGHTER, UNSEEN]), (16, 24)), random.integers(0, 3, (16, 24), np.uint8)
+    shares, changed, rates = (
+        random.random(SLOTS, np.float32),
+        random.random((4, 6)) < 0.5,
+        random.random((4, 6), np.float32),
+    )
+    now = code[::4, ::4] == BRIGHTER
+    expected = rates + shares[front[::4, ::4]] * ((now ^ changed) - rates)
+    count_flickers(code, front, shares, changed, rates)
+    np.testing.assert_allclose(rates, expected, atol=1e-5)
+    np.testing.assert_array_equal(changed, now)
+
+
+@pytest.mark.parametrize(("speed_kmh", "axis"), [(5, None), (60, None), (5, 0.0), (130, np.pi)])
+def test_first_motion_is_found_for_a_near_vehicle_at_any_speed(speed_kmh, axis):
+    camera = roadside_camera((480, 270), (-12, -12, 10))
+    simulation = Simulation(camera, [passing("saloon", 0.5, speed_kmh)], 0.55, 10)
+    *earlier, now = (SimpleNamespace(frame=frame, luma=np.array(frame.y)) for frame in simulation.frames())
+    stage = SimpleNamespace(evidence=now, time_s=now.frame.time_s, setting=Sun().setting(lens_of(camera)))
+    body = cv2.erode(np.uint8(simulation.silhouette(now.frame.index) > 0), np.ones((5, 5)))
+    motion = find_motion(np.argwhere(body)[:, ::-1], stage, earlier[-4:], axis)
+    assert 3.6 * motion.speed_ms == pytest.approx(speed_kmh, rel=0.15)
+    assert np.cos(motion.heading) > 0.98

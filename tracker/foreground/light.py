@@ -6,9 +6,9 @@ import numpy as np
 from tracker.compiled import kernel
 
 CELL_PX = 40
-SAMPLE_STEP_PX = 8
+SAMPLE_STEP_PX = 10
 LOCAL_GATE = 0.07  # a larger change in one place is an object, not the light
-LEAN_SAMPLES = 6
+LEAN_SAMPLES = 4
 _BINS_PER_UNIT = 256
 _WIDEST_CHANGE = 1.5  # as a logarithm
 

@@ -9,7 +9,7 @@ from tracker.geometry.lens import sample
 
 F32 = np.float32
 
-CELL_PX = 20  # one landmark is taken from each cell
+CELL_PX, MOST_CELLS = 20, 300  # two landmarks are taken from each cell
 LEAST_GRADIENT = 3.0
 FEWEST_LANDMARKS = 24  # with fewer, as on an unlit road, passing lights would drag the picture along
 DIM_LEVEL, MOST_BOOST, LIT_SHARE = 60.0, 4.0, 0.08
@@ -35,13 +35,14 @@ class Steadier:
         self._boost = min(DIM_LEVEL / (float(reference[::8, ::8].mean()) + 1e-3), MOST_BOOST)
         smooth = self._smooth(reference)
         across, down = (cv2.Sobel(smooth, cv2.CV_32F, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
-        rows, columns = (extent // CELL_PX for extent in smooth.shape)
+        cell_px = max(CELL_PX, int((smooth.size / MOST_CELLS) ** 0.5))
+        rows, columns = (extent // cell_px for extent in smooth.shape)
         found = []
         for gradient in (across, down):
-            cells = np.abs(gradient[: rows * CELL_PX, : columns * CELL_PX]).reshape(rows, CELL_PX, columns, CELL_PX)
-            best = cells.transpose(0, 2, 1, 3).reshape(rows, columns, CELL_PX**2).argmax(2)
-            v = best // CELL_PX + CELL_PX * np.arange(rows)[:, None]
-            u = best % CELL_PX + CELL_PX * np.arange(columns)
+            cells = np.abs(gradient[: rows * cell_px, : columns * cell_px]).reshape(rows, cell_px, columns, cell_px)
+            best = cells.transpose(0, 2, 1, 3).reshape(rows, columns, cell_px**2).argmax(2)
+            v = best // cell_px + cell_px * np.arange(rows)[:, None]
+            u = best % cell_px + cell_px * np.arange(columns)
             found.append(np.stack([u, v, smooth[v, u], across[v, u], down[v, u]], -1).reshape(-1, 5))
         landmarks = np.vstack(found).astype(float)
         self._landmarks = landmarks[np.hypot(landmarks[:, 3], landmarks[:, 4]) > LEAST_GRADIENT]

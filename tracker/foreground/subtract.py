@@ -16,25 +16,79 @@ NOISE_RATE = 0.08  # at most, for one lesson
 LEAST_TINT = 5.0
 SKY_TINT = 9.0  # shade is lit by the sky alone, so a full shadow may be this much bluer
 TEXTURE_STEP = 22  # in the ratio plane, where the background is 128
+TILE_ROWS, TILE_COLUMNS, STIRRED_PIXELS = 4, 32, 3  # a tile with fewer changed pixels is taken as unchanged
 DARK_FLOOR = 6.0  # keeps ratios to a black background finite
 
 
 @kernel
 def compare(planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: float, out: np.ndarray) -> None:
     """Fill `out` with the code, the expected luma, the two tints (about 128) and the ratio to the background."""
+    work, (_, height, width) = np.empty((4, planes.shape[2]), F32), planes.shape
+    stirred = np.empty(width, np.uint8)
+    for top in range(0, height, TILE_ROWS):
+        rows = range(top, min(top + TILE_ROWS, height))
+        _glance(planes, model, gain, F32(black), rows, stirred, out)
+        start = 0
+        for left in range(0, width + TILE_COLUMNS, TILE_COLUMNS):
+            if left >= width or _total(stirred[left : left + TILE_COLUMNS]) < STIRRED_PIXELS:
+                for row in rows if start < min(left, width) else range(0):
+                    _compare_run(planes, model, gain, F32(black), row, (start, left), work, out)
+                start = left + TILE_COLUMNS
+
+
+@part
+def _glance(
+    planes: np.ndarray,
+    model: np.ndarray,
+    gain: np.ndarray,
+    black: F32,
+    rows: range,
+    stirred: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill the rows as if nothing had changed, and count in each column the pixels that may have."""
+    for k in range(len(stirred)):
+        stirred[k] = 0
+    for row in rows:
+        luma, old, noise, light, backdrop = planes[0, row], model[LUMA, row], model[NOISE, row], gain[row], out[1, row]
+        for k in range(len(luma)):
+            expected = min(old[k] * light[k] + black, F32(255))
+            backdrop[k] = np.int32(expected + F32(0.49))
+            stirred[k] += abs(F32(luma[k]) - expected) > max(F32(LEAST_CHANGE), F32(NOISE_MULTIPLE) * noise[k])
+        for plane, level in ((0, SAME), (2, 128), (3, 128), (4, 128)):
+            line = out[plane, row]
+            for k in range(len(line)):
+                line[k] = level
+    for plane in (BLUE, RED):
+        chroma, old, light = planes[plane, rows.start], model[plane, rows.start], gain[rows.start]
+        for k in range(len(chroma)):
+            stirred[k] += abs(F32(chroma[k]) - F32(128) - old[k] * light[k]) > F32(LEAST_TINT)
+
+
+@part
+def _total(counts: np.ndarray) -> int:
+    total = np.int32(0)
+    for k in range(len(counts)):
+        total = np.int32(total + counts[k])
+    return int(total)
+
+
+@part
+def _compare_run(
+    planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: F32, row: int, span: tuple[int, int], work: np.ndarray,
+    out: np.ndarray,
+) -> None:  # fmt: skip
     # Short loops over few arrays, because the compiler gives up vectorising a long one.
-    work = np.empty((4, planes.shape[2]), F32)
-    expected, ratio, code, tint = work[0], work[1], work[2], work[3]
-    for row in range(planes.shape[1]):
-        _expect(planes[0, row], model[LUMA, row], gain[row], F32(black), expected, ratio)
-        for k in range(len(tint)):
-            tint[k] = 0
-        _tint(planes[1, row], model[BLUE, row], gain[row], ratio, tint, out[2, row])
-        _tint(planes[2, row], model[RED, row], gain[row], ratio, tint, out[3, row])
-        _store(expected, F32(1), F32(black + 0.49), out[1, row])
-        _store(ratio, F32(128), F32(0), out[4, row])
-        _classify(expected, ratio, model[NOISE, row], tint, code)
-        _store(code, F32(1), F32(0), out[0, row])
+    a, b = span
+    expected, ratio, code, tint, light = work[0, a:b], work[1, a:b], work[2, a:b], work[3, a:b], gain[row, a:b]
+    _expect(planes[0, row, a:b], model[LUMA, row, a:b], light, black, expected, ratio)
+    for k in range(len(tint)):
+        tint[k] = 0
+    for plane in (BLUE, RED):
+        _tint(planes[plane, row, a:b], model[plane, row, a:b], light, ratio, tint, out[plane + 1, row, a:b])
+    _store(ratio, F32(128), out[4, row, a:b])
+    _classify(expected, ratio, model[NOISE, row, a:b], tint, code)
+    _store(code, F32(1), out[0, row, a:b])
 
 
 @part
@@ -58,9 +112,9 @@ def _tint(
 
 
 @part
-def _store(values: np.ndarray, scale: F32, offset: F32, out: np.ndarray) -> None:
+def _store(values: np.ndarray, scale: F32, out: np.ndarray) -> None:
     for k in range(len(values)):
-        out[k] = np.int32(min(values[k] * scale + offset, F32(255)))
+        out[k] = np.int32(min(values[k] * scale, F32(255)))
 
 
 @part

@@ -10,6 +10,7 @@ from tracker.calibrate.scene import Scene
 from tracker.foreground.background import Background
 from tracker.foreground.edges import edges_of
 from tracker.foreground.empty_road import EmptyRoad, Samples
+from tracker.foreground.turn import until_moved
 from tracker.foreground.working import working_planes
 from tracker.geometry.camera import Camera
 from tracker.tracking.provisional import CameraGuess
@@ -47,7 +48,7 @@ def find_empty_road(recording: Recording) -> EmptyRoad | None:
 def _like_the_first(frames: Iterator[Frame], first: Frame | None = None) -> Iterator[Frame]:
     """A camera that is blind for most of the frames must not give the road its look, nor the other way round."""
     was_blank = first and edges_of(first.y).is_blank
-    for frame in frames:
+    for frame in until_moved(frames):
         is_blank = edges_of(frame.y).is_blank
         was_blank = is_blank if was_blank is None else was_blank
         if is_blank == was_blank:

@@ -16,6 +16,8 @@ PATCH_SOFT_M = 0.35
 NIGHT_LIGHT = 0.12
 GLARE_HALF_SIZE_M, GLARE_SOFT_M, GLARE_GAIN = (4.0, 1.2), 1.5, 7.0
 SHAKE_HZ = np.array([[0.9, 1.3], [2.3, 1.9], [4.1, 3.7]])
+WET_MIRROR, STREAK_OPACITY = 0.2, 0.3
+MOST_STREAKS, LONGEST_STREAK = 500, (0.015, 0.09)  # the latter across and down, as shares of the picture's height
 CLOUD_WAVELENGTH_M, CLOUD_PERIOD_S = 120.0, 14.0
 
 
@@ -44,6 +46,7 @@ class Conditions:
     exposure: Sequence[tuple[float, float]] = ((0.0, 1.0),)  # (time_s, gain), linear between
     cloud: float = 0.0  # the share of the light that passing cloud takes away
     night: bool = False
+    rain: float = 0.0  # from 0 to 1: streaks in the air, and a road that mirrors what stands on it
 
     def shifts_px(self, times_s: np.ndarray, seed: int) -> np.ndarray:
         """How far the picture has moved since the first frame, as (n, 2)."""
@@ -84,6 +87,15 @@ class Renderer:
         mesh, points_m = meshes[0], np.array([mesh.vertices_m for mesh in meshes])
         for actor in actors:
             self._mark_ground(image, actor, time_s)
+        if rain := self.conditions.rain:
+            mirrored_m = points_m * (1, 1, -1)
+            draw(
+                image,
+                project(self.camera, mirrored_m),
+                mesh.quads[:, ::-1].copy(),
+                self._colours(mesh),
+                WET_MIRROR * rain,
+            )
         if sun:
             fallen_m = points_m - points_m[..., 2:] * (sun.direction / sun.direction[2])
             draw(image, project(self.camera, fallen_m), mesh.quads, np.zeros(3), sun.strength)
@@ -102,7 +114,9 @@ class Renderer:
             image = cv2.warpAffine(image, np.array([[1, 0, right], [0, 1, down]]), self.size)
         if (gain := float(np.interp(time_s, *np.transpose(conditions.exposure)))) != 1:
             image = cv2.convertScaleAbs(image, alpha=gain)
-        start = np.random.default_rng(seed).integers(image.size)
+        random = np.random.default_rng(seed)
+        start = random.integers(image.size)
+        image = _streaked(image, conditions.rain, random) if conditions.rain else image
         return cv2.add(image, self.noise[start : start + image.size].reshape(image.shape), dtype=cv2.CV_8U)
 
     def _mark_ground(self, image: np.ndarray, actor: Actor, time_s: float) -> None:
@@ -144,6 +158,16 @@ class Renderer:
 
 
 _SQUARE = np.array([(x, y) for x in np.linspace(-1, 1, 7) for y in (-1, 0, 1)])
+
+
+def _streaked(image: np.ndarray, rain: float, random: np.random.Generator) -> np.ndarray:
+    height, width = image.shape[:2]
+    tops = random.uniform((0, 0), (width, height), (int(rain * MOST_STREAKS), 1, 2))
+    falls = random.uniform(0.3, 1, (len(tops), 1, 1)) * np.multiply(LONGEST_STREAK, height)
+    drawn = cv2.polylines(
+        image.copy(), list(np.hstack([tops, tops + falls]).astype(np.int32)), False, (235,) * 3, 1, cv2.LINE_AA
+    )
+    return cv2.addWeighted(drawn, STREAK_OPACITY, image, 1 - STREAK_OPACITY, 0)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -11,10 +11,10 @@ from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import ground_point, pixels_per_metre
 from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion, find_motion
-from tracker.tracking.motion import SPEED
+from tracker.tracking.motion import FITTED, SPEED
 from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, settle, try_out
 from tracker.tracking.stage import Stage
-from tracker.tracking.support import unexplained
+from tracker.tracking.support import SHADOW_BELOW, bodily, unexplained
 from tracker.tracking.track import Body
 
 SMALLEST_CAR = 0.032  # the root of its silhouette's area, as a share of the picture's height
@@ -128,7 +128,7 @@ class Births:
                 trial = try_out(stage, body, state, covariance, self._care, unit_px)
                 if is_plausible(trial) and (best is None or trial.score > best.score):
                     best = trial
-        return best
+        return best if best and bodily(best.outline, stage.view_for(best.state[FITTED:])[0]) > SHADOW_BELOW else None
 
 
 def is_plausible(trial: Trial) -> bool:

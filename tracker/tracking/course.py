@@ -1,5 +1,7 @@
 """A finished track's path, as the final fit improves it."""
 
+from statistics import median
+
 import numpy as np
 from scipy.ndimage import binary_opening
 
@@ -34,7 +36,7 @@ class Course:
     def recentre(self, close_ups: list[CloseUp], poses: np.ndarray) -> None:
         """Move the centre within the vehicle, as the fit of a few views did."""
         moved = (poses - self.poses(close_ups))[:, :2] @ [1, 1j] * np.exp(-1j * poses[:, 2])
-        self._offset += complex(np.median(moved.real), np.median(moved.imag))
+        self._offset += complex(median(moved.real.tolist()), median(moved.imag.tolist()))
 
     def follow(self, close_ups: list[CloseUp], poses: np.ndarray, information: np.ndarray) -> None:
         """Go through these poses. The tracked positions, shifted to meet them, fill in between."""

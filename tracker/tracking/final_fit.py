@@ -1,6 +1,7 @@
 """When a vehicle has left: choose its family, then fit one shape and one path to all its views."""
 
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 from scipy.special import softmax
@@ -11,12 +12,12 @@ from tracker.fitting.refit import Gaussian, Refit, refit
 from tracker.shape.mesh import FINE
 from tracker.shape.model import Family, ShapeModel
 from tracker.tracking.course import Course
-from tracker.tracking.identify import TEMPER, by_style, speed_odds, style_odds
+from tracker.tracking.identify import TEMPER, by_style, prior_of, speed_odds, style_odds
 from tracker.tracking.method import Method, with_rays
 from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.track import CloseUp, Track
 
-CHOOSING_VIEWS, SHAPING_VIEWS, ALL_VIEWS = 4, 6, 16
+CHOOSING_VIEWS, ALL_VIEWS = 6, 16
 ROUGH_RAYS = 32  # for every round but the last
 FIRST_DOUBTS_M = (0.25, 0.1)
 SIZE_SLACK = 0.3  # the worse a fit is, the less the size that it found rules other families out
@@ -45,7 +46,7 @@ class FinalFitter:
         course = Course(track, self._setting.lens)
         few = best_views(track.close_ups, CHOOSING_VIEWS if self._method.all_views else 1)
         trials = self._try_families(track, course, few) if self._method.edges else self._as_tracked(course, few)
-        points = TEMPER * np.mean([fit.points for fit in trials.values()])
+        points = TEMPER * fmean(fit.points for fit in trials.values())
         odds = {
             family: style_odds(family, fit.shape) + _other_odds(family, track) + points * fit.likeness
             for family, fit in trials.items()
@@ -68,11 +69,8 @@ class FinalFitter:
     def _fit_all_views(
         self, family: Family, course: Course, close_ups: list[CloseUp], start: np.ndarray
     ) -> tuple[list[CloseUp], Refit, Gaussian]:
-        chosen = best_views(close_ups, SHAPING_VIEWS)
-        fit = self._fit(family, course, chosen, start, (0.15,))
-        course.recentre(chosen, fit.poses)
         chosen = best_views(close_ups, ALL_VIEWS)
-        fit = self._fit(family, course, chosen, fit.shape.mean, (0.1,))
+        fit = self._fit(family, course, chosen, start, (0.12,))
         course.follow(chosen, fit.poses, fit.pose_information)
         fit = self._fit(family, course, chosen, fit.shape.mean, (0.05,), is_last=True)
         shape = by_style(family, fit.shape)[1]
@@ -92,7 +90,7 @@ class FinalFitter:
         size = track.parameters[LOG_SIZE : LOG_SIZE + 3]
         trials = {first: self._fit(first, course, close_ups, _sized(first, size), FIRST_DOUBTS_M)}
         best = best_views(track.close_ups, 1)[0]
-        if best.family.mean[:3].sum() > first.mean[:3].sum():  # a track shrinks as it is lost
+        if best.family is not first:  # a track goes astray as it is lost
             trials[best.family] = self._fit(
                 best.family, course, close_ups, _sized(best.family, best.shape[:3]), FIRST_DOUBTS_M
             )
@@ -118,7 +116,7 @@ class FinalFitter:
         is_last: bool = False,
     ) -> Refit:
         mesh, views = family.mesh(FINE, len(start) - 3), [close_up.view for close_up in close_ups]
-        prior, sun = Gaussian(family.mean, family.covariance), self._sun
+        prior, sun = prior_of(family), self._sun
         poses, care = course.poses(close_ups), self._method.measuring
         care = care if is_last or not self._method.all_views else with_rays(care, ROUGH_RAYS)
         return refit(

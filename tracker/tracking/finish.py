@@ -1,11 +1,13 @@
 """Make the record of a vehicle from its final fit."""
 
 from collections import defaultdict
+from statistics import median
 
 import numpy as np
 
 from tracker.compiled import kernel
 from tracker.fitting.outline import posed
+from tracker.fitting.refit import CLOSE
 from tracker.geometry.camera import Camera, resize_pixels
 from tracker.geometry.lens import lens_of, project
 from tracker.shape.draw import draw_shape
@@ -15,12 +17,14 @@ from tracker.tracking.appearance import appearance
 from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.identify import colour_name
 from tracker.tracking.records import Outlines, Trajectory, Vehicle
+from tracker.tracking.support import SHADOW_BELOW, bodily
 from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 
-SURE_CLASS = 0.55
+SURE_CLASS = 0.5
 SURE_STYLE = 0.4
-MOST_MISFIT, LEAST_AGREEMENT, GOOD_AGREEMENT = 0.115, 0.35, 0.45
+MOST_MISFIT, LEAST_AGREEMENT, GOOD_AGREEMENT = 0.115, 0.28, 0.45
 LEAST_EVIDENCE, UNEXPLAINED_PATH_M = 0.1, 6.0
+FLEETING_S = 2.0
 PINNED_M, LINGERING_S = 2.5, 7.0
 MEASURABLE = 0.04  # the root of its box's area, as a share of the picture's height
 # What the fit cannot know about itself: a real body's departures from the model.
@@ -31,14 +35,19 @@ SPOT_SPEED_ERROR_MS = 0.12
 
 
 def is_vehicle(track: Track, final: FinalFit) -> bool:
-    """False for a person, a piece of another vehicle, and a fleeting thing that no family explains."""
+    """False for a person, a shadow, a piece of another vehicle, and a fleeting thing that no family explains."""
     if final.family.classes[0] == PEDESTRIAN:
         return False
     if track.testimony.verdict is not None:
         return track.testimony.verdict
+    life_s = track.moments[-1].time_s - track.born_s
+    if track.is_lost and not track.proof_px and life_s < FLEETING_S:
+        return False
+    if median(map(bodily, final.fit.edges, (close_up.view for close_up in final.close_ups))) < SHADOW_BELOW:
+        return False
     is_explained = final.fit.agreement >= GOOD_AGREEMENT
     is_small = final.shape.mean[:3].sum() < SMALL_BULK
-    if (is_small or not is_explained) and track.attached_s > 0.65 * (track.moments[-1].time_s - track.born_s):
+    if (is_small or not is_explained) and track.attached_s > 0.65 * life_s:
         return False
     if is_explained:
         return True
@@ -140,10 +149,9 @@ def _measurable(
     whole = (boxes[:, :2] > 0).all(1) & (boxes[:, 2:] < size).all(1)
     large = (boxes[:, 2:] - boxes[:, :2]).prod(1) > (MEASURABLE * size[1]) ** 2
     # Before the first view that fits well, the path is little more than a guess.
-    agreements = (final.fit.edges[..., 2] > 0.15).mean(1)
-    good_s = [
-        view.time_s for view, own in zip(final.close_ups, agreements, strict=True) if own >= 0.6 * np.median(agreements)
-    ]
+    agreements = (final.fit.edges[..., 2] > CLOSE).mean(1).tolist()
+    least = 0.6 * median(agreements)
+    good_s = [view.time_s for view, own in zip(final.close_ups, agreements, strict=True) if own >= least]
     driven_m = np.cumsum(np.abs(np.gradient(final.path.position_m(times_s) @ [1, 1j])))
     start_m, end_m = np.interp([good_s[0], good_s[-1]], times_s, driven_m)
     pinned = (driven_m >= start_m - PINNED_M) & (driven_m <= end_m + PINNED_M)

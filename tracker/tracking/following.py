@@ -6,7 +6,7 @@ from tracker.compiled import kernel
 from tracker.fitting.flow import body_points, ground_shift
 from tracker.fitting.frame_fit import fit_frame
 from tracker.fitting.measure import in_light
-from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS
+from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS, X, Y
 from tracker.fitting.paper_fit import fit_as_printed
 from tracker.fitting.view import View
 from tracker.tracking.method import Method, for_size
@@ -78,7 +78,10 @@ def take_flow(
     points = body_points(state[FITTED:], outline, view, lens)
     shift, information, coherent = ground_shift(points, view.luma, last_luma, lens, state[heading], guess, reach_m)
     if coherent > 0.5:
-        take_shift(state, covariance, elapsed_s, shift, information)
+        cos, sin, ahead_m = np.cos(state[heading]), np.sin(state[heading]), 0.0
+        for k in range(len(points)):
+            ahead_m += cos * (points[k, X] - state[FITTED + X]) + sin * (points[k, Y] - state[FITTED + Y])
+        take_shift(state, covariance, elapsed_s, shift, information, ahead_m / len(points))
     return coherent
 
 

@@ -32,6 +32,8 @@ def join_trailer(stage: Stage, bodies: Sequence[Body], least_px: float) -> Stage
 def _trails(track: Track, lead: Track) -> bool:
     offset = complex(*(track.position_m - lead.position_m)) * np.exp(-1j * lead.heading)
     is_as_fast = abs(track.speed_ms - lead.speed_ms) < 0.4 + 0.08 * lead.speed_ms
+    if track.was_clearer and lead.was_clearer:
+        return False
     return offset.real < 0 and abs(offset.imag) < SIDEWAYS_M and is_as_fast and track.body.bulk > SMALL_BULK
 
 

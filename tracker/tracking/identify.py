@@ -14,11 +14,11 @@ from tracker.tracking.track import PEDESTRIAN, CloseUp
 STRAY = 0.2  # real bodies stray from their style more than generated ones do
 # No body is exactly of any family, and its outline misleads each of them the same way in every view. So the
 # picture counts for this share of what it would if its errors were independent.
-TEMPER = 0.08
+TEMPER = 0.1
 TOP_SPEEDS_MS = {PEDESTRIAN: (0.0, 2.8), "bicycle": (2.8, 10.0), "motorcycle": (3.5, np.inf)}
 SPEED_COST = 3.0  # for each m/s outside that range
 COLOURED_CHROMA = 11.0
-COLOUR_PIXELS = 500
+FEWEST_PIXELS, COLOUR_PIXELS = 30, 500
 COLOURED_SHARE = 0.22
 # Each name holds up to this hue, in degrees.
 HUES = ((14, "red"), (38, "orange"), (68, "yellow"), (172, "green"), (262, "blue"), (325, "purple"), (360, "red"))
@@ -30,7 +30,7 @@ def by_style(family: Family, fitted: Gaussian) -> tuple[np.ndarray, Gaussian]:
     """For a shape fitted under the family's own Gaussian: the log of each style's prior times its evidence, up to the
     fit's likelihood at its best; and the shape under the mixture of styles."""
     broad, narrow, _ = _precisions(family)
-    seen, slope = np.linalg.inv(fitted.covariance) - broad, broad @ (fitted.mean - family.mean)
+    seen, slope = fitted.precision - broad, broad @ (fitted.mean - family.mean)
     logs = style_odds(family, fitted)
     covariances = np.linalg.inv(seen + narrow)
     steps = np.einsum("sij,sj->si", covariances, slope + np.einsum("sij,sj->si", narrow, family.means - fitted.mean))
@@ -42,7 +42,7 @@ def by_style(family: Family, fitted: Gaussian) -> tuple[np.ndarray, Gaussian]:
 
 def style_odds(family: Family, fitted: Gaussian) -> np.ndarray:
     broad, narrow, constants = _precisions(family)
-    information = TEMPER * (np.linalg.inv(fitted.covariance) - broad) + narrow
+    information = TEMPER * (fitted.precision - broad) + narrow
     apart = family.means - fitted.mean
     drawn = np.einsum("sij,sj->si", narrow, apart)
     pulls = TEMPER * broad @ (fitted.mean - family.mean) + drawn
@@ -57,16 +57,21 @@ def speed_odds(family: Family, top_speed_ms: float) -> np.ndarray:
 
 
 @cache
+def prior_of(family: Family) -> Gaussian:
+    return Gaussian(family.mean, family.covariance)
+
+
+@cache
 def _precisions(family: Family) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The family's and each style's, and the part of each style's log odds that no fit changes."""
     narrow = np.linalg.inv((1 - STRAY) * family.covariances + STRAY * family.covariance)
-    return np.linalg.inv(family.covariance), narrow, np.log(family.shares) + 0.5 * np.linalg.slogdet(narrow)[1]
+    return prior_of(family).precision, narrow, np.log(family.shares) + 0.5 * np.linalg.slogdet(narrow)[1]
 
 
 def colour_name(close_up: CloseUp) -> str:
     view = close_up.view
     own = cv2.erode((view.cover[FRONT] == view.slot).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    if own.sum() < 30:
+    if own.sum() < FEWEST_PIXELS:
         return "unknown"
     own = np.flatnonzero(own)
     own = own[:: len(own) // COLOUR_PIXELS | 1]
@@ -76,9 +81,9 @@ def colour_name(close_up: CloseUp) -> str:
         > COLOURED_CHROMA
     )
     if coloured.mean() > COLOURED_SHARE:
-        paint = np.array([[[np.median(plane[coloured]) for plane in (luma, red, blue)]]], np.uint8)
+        paint = np.array([[np.median([luma[coloured], red[coloured], blue[coloured]], axis=1)]], np.uint8)
         hue = 2 * int(cv2.cvtColor(cv2.cvtColor(paint, cv2.COLOR_YCrCb2BGR), cv2.COLOR_BGR2HSV)[0, 0, 0])
         return next(name for limit, name in HUES if hue <= limit)
     # Glass, tyres and the shaded side are darker than the paint.
-    brightness = np.percentile(luma, 72) / max(float(np.median(view.backdrop[::4, ::4])), 1.0)
+    brightness = np.sort(luma)[int(0.72 * len(luma))] / max(float(np.median(view.backdrop[::4, ::4])), 1.0)
     return next(name for limit, name in GREYS if brightness <= limit)

@@ -16,7 +16,8 @@ SPEED, CURVATURE, FITTED = 0, 1, 2
 
 ACCELERATION_NOISE = 3.0  # (m/s)^2 gained each second
 SIDEWAYS_ACCELERATION_MS2 = 2.5
-TIGHTEST_CURVATURE = 0.12  # per metre
+TIGHTEST_CURVATURE = 0.15  # per metre
+SWERVE_PER_M = 1.0
 CURVE_LENGTH_M = 8.0
 SLIP_NOISE = 0.002  # m^2 gained each metre
 SHAPE_MEMORY_S = 6.0  # the same flaw of the model recurs in every frame, so it must not add up to certainty
@@ -86,11 +87,15 @@ def _linearise(
 
 @kernel
 def take_shift(
-    state: np.ndarray, covariance: np.ndarray, elapsed_s: float, shift: np.ndarray, information: np.ndarray
-) -> None:
-    """Update in place with a measured move, along the heading and to its left, over the last `elapsed_s`."""
+    state: np.ndarray, covariance: np.ndarray, elapsed_s: float, shift: np.ndarray, information: np.ndarray,
+    ahead_m: float,
+) -> None:  # fmt: skip
+    """Update in place with a measured move, along the heading and to its left, over the last `elapsed_s`.
+
+    It is of a place `ahead_m` in front of the centre, which swings out or in as the vehicle turns.
+    """
     size, driven, heading = len(state), state[SPEED] * elapsed_s, FITTED + HEADING
-    bend = -0.5 * driven * driven
+    bend = driven * (ahead_m - 0.5 * driven)
     spread, total = np.empty((2, size)), information.copy()
     for k in range(size):
         spread[0, k] = elapsed_s * covariance[SPEED, k]
@@ -125,6 +130,8 @@ def take_fit(state: np.ndarray, covariance: np.ndarray, parameters: np.ndarray, 
         for k in range(size):
             state[i] += regression[i, k] * (parameters[k] - state[FITTED + k])
     covariance[1, 0] = covariance[0, 1]
+    # A heading that keeps needing correction is a sharper turn than was allowed for.
+    covariance[CURVATURE, CURVATURE] += (SWERVE_PER_M * (parameters[HEADING] - state[FITTED + HEADING])) ** 2
     for k in range(size):
         state[FITTED + k] = parameters[k]
         for i in range(FITTED):

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from tracker.compiled import leaf
 from tracker.fitting.view import FRONT, SLOTS
 from tracker.foreground.background import Evidence
 from tracker.foreground.codes import SAME, UNSEEN
@@ -25,17 +26,13 @@ class Restless:
 
     def learn(self, evidence: Evidence, stage: Stage) -> None:
         """Not under a vehicle that fits and has gone some way, or a jam would make the whole road restless."""
-        code = evidence.code[::STEP_PX, ::STEP_PX]
-        changed = (code != SAME) & (code != UNSEEN)
-        if self._frames:
-            rate = 1 / max(self._frames, FEWEST_FRAMES)
-            is_open = np.ones(SLOTS, np.uint8)
-            is_open[[t.slot for t in stage.tracks if t.is_proven or t.furthest_m > DRIVEN_M]] = 0
-            where = cv2.LUT(stage.cover[FRONT, ::STEP_PX, ::STEP_PX], is_open)
-            cv2.accumulateWeighted((changed ^ self._changed).view(np.uint8), self._rates, rate, where)
-        else:
-            self._rates = np.zeros(code.shape, np.float32)
-        self._changed, self._frames = changed, min(self._frames + 1, MEMORY_FRAMES)
+        if not self._frames:
+            self._changed = np.zeros(evidence.code[::STEP_PX, ::STEP_PX].shape, bool)
+            self._rates = np.zeros(self._changed.shape, np.float32)
+        shares = np.full(SLOTS, bool(self._frames) / max(self._frames, FEWEST_FRAMES), np.float32)
+        shares[[t.slot for t in stage.tracks if t.furthest_m > DRIVEN_M or t.is_proven]] = 0
+        count_flickers(evidence.code, stage.cover[FRONT], shares, self._changed, self._rates)
+        self._frames = min(self._frames + 1, MEMORY_FRAMES)
 
     def explains(self, vehicle: Vehicle, size: tuple[int, int]) -> bool:
         """Whether it stayed about one restless place. `size` is the picture's."""
@@ -48,3 +45,18 @@ class Restless:
         rates = cv2.blur(self._rates, (3, 3))
         peaks = [rates[top : bottom + 1, left : right + 1].max(initial=0) for left, top, right, bottom in cells]
         return bool(np.median(peaks) > RESTLESS_ABOVE)
+
+
+@leaf
+def count_flickers(
+    code: np.ndarray, front: np.ndarray, shares: np.ndarray, changed: np.ndarray, rates: np.ndarray
+) -> None:
+    """Move each rate toward whether its place has just changed state, by the share for the slot in front there."""
+    for i in range(len(rates)):
+        codes, slots = code[i * STEP_PX], front[i * STEP_PX]
+        for j in range(rates.shape[1]):
+            k = np.uintp(j * STEP_PX)
+            is_changed = (codes[k] != SAME) & (codes[k] != UNSEEN)
+            # Rates are held just above zero, where arithmetic is slow.
+            rates[i, j] += shares[slots[k]] * (np.float32(is_changed != changed[i, j]) + np.float32(1e-6) - rates[i, j])
+            changed[i, j] = is_changed

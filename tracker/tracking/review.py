@@ -8,7 +8,7 @@ import numpy as np
 from tracker.fitting.measure import Care
 from tracker.fitting.outline import LOG_SIZE, bounds
 from tracker.geometry.camera import Camera
-from tracker.tracking.motion import FITTED
+from tracker.tracking.motion import CURVATURE, FITTED
 from tracker.tracking.placing import Trial, car_area_px, settle, try_out
 from tracker.tracking.stage import Stage
 from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, Body, Track, boxes_meet
@@ -66,6 +66,7 @@ def _rival(stage: Stage, camera: Camera, track: Track, body: Body, care: Care, u
     away = np.sign(forward @ (track.position_m - camera.position_m[:2]))
     sds = (0.7 + 0.1 * abs(longer_m), *np.sqrt(np.diag(track.covariance)[[FITTED + 2, 0]]) + (0.02, 0.3))
     state, covariance = body.state(track.position_m + away * forward * longer_m / 2, track.heading, track.speed_ms, sds)
+    state[CURVATURE] = track.state[CURVATURE]
     if (abs(longer_m) > 2 or track.agreement < 0.5) and not settle(stage, camera, body, state, (0.5, 0.2)):
         return None
     return try_out(stage, body, state, covariance, care, unit_px)

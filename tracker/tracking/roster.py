@@ -139,9 +139,9 @@ def _stands_in(common: Body, rare: Body) -> bool:
 
 
 def _is_due(track: Track, time_s: float) -> bool:
-    """A second look from the same place can only repeat the first, or err."""
+    """A second look from the same place can only repeat the first, or err. So can one from farther off."""
     is_new = abs(track.driven_m - track.reviewed_m) > REVIEW_EVERY_M or (track.reviews < 2 and not track.vehicle_id)
-    return track.review_s <= time_s and not track.ahead_s and is_new and not track.is_waiting
+    return track.review_s <= time_s and is_new and not (track.ahead_s or track.is_waiting or track.was_clearer)
 
 
 def _needs_review(track: Track, time_s: float) -> bool:

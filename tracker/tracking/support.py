@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from tracker.compiled import kernel, part
+from tracker.compiled import kernel, leaf, part
 from tracker.fitting.outline import U, V, bounds
 from tracker.fitting.view import BLIND, FARTHER, FRONT, NEARER, SHADE, View, look
-from tracker.foreground.codes import CAST, FAINT, SAME
+from tracker.foreground.codes import CAST, DARKER_THAN, FAINT, SAME
 from tracker.tracking.cover import spans
 
 SAMPLES_ACROSS = 20
 HOLE_WORTH, DIM_WORTH, RIM_COST = -0.3, 0.4, 1.8
+INNER, DARKEST_SHADE = 0.8, 0.6  # shares of the outline's size, and of the usual shade
+SHADOW_BELOW = 0.12  # what is less bodily than this is a shadow
 SLIDE_STEPS = 4
 RING = 1.25  # of the outline, from its centre
 RING_WEIGHT = 0.4
@@ -66,6 +68,23 @@ def worth(outline: np.ndarray, view: View, odds: np.ndarray) -> float:
 @part
 def _rim_cost(samples: int, step_px: int) -> float:
     return -RIM_COST * max(samples - 0.7 / step_px, 0.0)
+
+
+@leaf
+def bodily(outline: np.ndarray, view: View) -> float:
+    """The share of the changed pixels well inside an outline that no shadow could have made; near 1 if there are few."""
+    left, top, right, bottom = bounds(outline)
+    centre_u, centre_v, changed, unlike_shade = (left + right) / 2, (top + bottom) / 2, 1, 1
+    darkest = FAINT
+    for ratio in DARKER_THAN:
+        darkest += ratio > DARKEST_SHADE * view.shade
+    for k in range(2 * len(outline)):
+        share = INNER * np.sqrt(k * 0.618 % 1)
+        u, v = centre_u + share * (outline[k // 2, U] - centre_u), centre_v + share * (outline[k // 2, V] - centre_v)
+        code, ground = look(view, u, v)
+        if ground < NEARER and code != SAME:
+            changed, unlike_shade = changed + 1, unlike_shade + (not FAINT <= code <= darkest)
+    return unlike_shade / changed
 
 
 @kernel

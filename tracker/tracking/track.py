@@ -111,6 +111,7 @@ class Track:
     filled: float = 0.8  # recent share of its silhouette that differed from the background
     review_s: float = 0.0  # when its family may next be questioned
     reviews: int = 0
+    is_lost: bool = False  # it ended in the middle of the picture
     is_traced: bool = False  # its path before its birth has been looked for
     hitched_looks: int = 0  # for how many looks in a row another track has trailed it closely
     is_joined: bool = False  # it was made of a vehicle and its trailer
@@ -161,6 +162,11 @@ class Track:
     def is_waiting(self) -> bool:
         """Whether it drove up and stopped, so that it is known better than any view of a queue could show."""
         return self.furthest_m > OWN_WAY_M and abs(self.speed_ms) < 1
+
+    @property
+    def was_clearer(self) -> bool:
+        """Whether it was proven in a far better view than this one."""
+        return self.proof_px > 2 * self.area_px
 
     @property
     def has_shown_better(self) -> bool:

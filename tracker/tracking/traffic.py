@@ -64,8 +64,9 @@ class Traffic:
     @property
     def is_hurried(self) -> bool:
         """Whether something large is unexplained, or a doubtful vehicle crosses its own size quickly."""
-        return self._roster.is_puzzled or any(
-            not track.is_proven and track.sizes_per_s > QUICK_SIZES_PER_S for track in self.tracks
+        return (self._roster.is_puzzled and len(self.tracks) < CROWD) or any(
+            not (track.is_proven or (track.vehicle_id and track.is_coherent)) and track.sizes_per_s > QUICK_SIZES_PER_S
+            for track in self.tracks
         )
 
     def step(self, evidence: Evidence) -> tuple[Stage, list[Track]]:
@@ -131,8 +132,8 @@ class Traffic:
                 self.tracks.remove(track)
                 if track.vehicle_id and track.trim():
                     left, top, right, bottom = track.box
-                    is_leaving = track.area_px < 0.25 * (right - left) * (bottom - top)
-                    (gone if has_left or is_leaving else self._past.lost).append(track)
+                    track.is_lost = not has_left and track.area_px >= 0.25 * (right - left) * (bottom - top)
+                    (self._past.lost if track.is_lost else gone).append(track)
         return gone
 
     def _has_left(self, track: Track) -> bool:
