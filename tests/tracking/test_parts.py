@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tracker.fitting.outline import NO_SUN, posed, trace
 from tracker.fitting.view import BEHIND, FRONT, SLOTS, View
-from tracker.foreground.codes import BRIGHTER, FAINT, SAME, TEXTURED, UNSEEN
+from tracker.foreground.codes import BRIGHTER, FAINT, SAME, UNSEEN
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
 from tracker.shape.model import load_model
@@ -96,11 +96,13 @@ def test_spans_boxes_and_support_agree_with_a_drawn_polygon(random):
 
 
 @pytest.mark.parametrize(
-    ("code", "is_shadow"), [(FAINT + 2, True), (FAINT + 5, False), (BRIGHTER, False), (FAINT + TEXTURED, False)]
+    ("code", "levels", "is_shadow"),
+    [(FAINT + 4, (38, 42), True), (FAINT + 4, (15, 55), False), (BRIGHTER, (140, 140), False)],
 )
-def test_even_shade_is_no_body_but_black_paint_is(code, is_shadow):
-    outline = outline_of(car(0, 0))
-    assert (bodily(outline, view_of(filled(outline) * np.uint8(code))) < SHADOW_BELOW) == is_shadow
+def test_even_shade_is_no_body_but_dark_paint_is(code, levels, is_shadow):
+    outline, luma = outline_of(car(0, 0)), np.uint8(np.repeat(np.tile(levels, 20), 6)[:, None] * np.ones(320))
+    view = view_of(filled(outline) * np.uint8(code))._replace(luma=luma, backdrop=np.full_like(luma, 100))
+    assert (bodily(outline, view) < SHADOW_BELOW) == is_shadow
 
 
 @pytest.mark.parametrize("sun", [(1.0, 0.0), (-0.7, -0.7), (0.2, -1.5)])

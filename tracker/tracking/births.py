@@ -12,9 +12,9 @@ from tracker.geometry.camera import Camera
 from tracker.geometry.lens import ground_point, pixels_per_metre
 from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion, find_motion
 from tracker.tracking.motion import FITTED, SPEED
-from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, settle, try_out
+from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, moves_as_one, settle, try_out
 from tracker.tracking.stage import Stage
-from tracker.tracking.support import SHADOW_BELOW, bodily, unexplained
+from tracker.tracking.support import CASTER_M, SHADOW_BELOW, bodily, unexplained
 from tracker.tracking.track import Body
 
 SMALLEST_CAR = 0.032  # the root of its silhouette's area, as a share of the picture's height
@@ -105,7 +105,7 @@ class Births:
         """How the pixels move over the ground, or None if they do not move as one. `axis` is the usual way there."""
         return find_motion(pixels, stage, earlier, axis)
 
-    def propose(self, stage: Stage, blob: Blob, pixels: np.ndarray, motion: Motion) -> Trial | None:
+    def propose(self, stage: Stage, blob: Blob, pixels: np.ndarray, motion: Motion, before: Evidence) -> Trial | None:
         """The family and pose that best explain the nearest part of a blob."""
         unit_px = car_area_px(stage.setting.lens, blob.ground_m)
         sds = (
@@ -126,9 +126,15 @@ class Births:
             state, covariance = body.state(start_m, motion.heading, motion.speed_ms, sds)
             if settle(stage, self._camera, body, state, (0.7, 0.2) if cars < 2 else (0.7, 0.35, 0.15)):
                 trial = try_out(stage, body, state, covariance, self._care, unit_px)
-                if is_plausible(trial) and (best is None or trial.score > best.score):
+                is_best = is_plausible(trial) and (best is None or trial.score > best.score)
+                if is_best and (cars < 2 or moves_as_one(trial, stage, before)):
                     best = trial
-        return best if best and bodily(best.outline, stage.view_for(best.state[FITTED:])[0]) > SHADOW_BELOW else None
+        return None if best and _is_shadow(best, stage) else best
+
+
+def _is_shadow(trial: Trial, stage: Stage) -> bool:
+    has_caster = trial.gaps_m.min(initial=np.inf) < CASTER_M
+    return has_caster and bodily(trial.outline, stage.view_for(trial.state[FITTED:])[0]) < SHADOW_BELOW
 
 
 def is_plausible(trial: Trial) -> bool:

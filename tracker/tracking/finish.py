@@ -43,7 +43,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     life_s = track.moments[-1].time_s - track.born_s
     if track.is_lost and not track.proof_px and life_s < FLEETING_S:
         return False
-    if median(map(bodily, final.fit.edges, (close_up.view for close_up in final.close_ups))) < SHADOW_BELOW:
+    views = (close_up.view for close_up in final.close_ups)
+    if track.attached_s and median(map(bodily, final.fit.edges, views)) < SHADOW_BELOW:
         return False
     is_explained = final.fit.agreement >= GOOD_AGREEMENT
     is_small = final.shape.mean[:3].sum() < SMALL_BULK

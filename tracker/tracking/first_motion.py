@@ -17,7 +17,7 @@ BODY_HEIGHT_M = 0.7  # of a typical visible point
 FLOW_POINTS = 48
 FASTEST_MS, SLOW_MS, SIDEWAYS_MS = 55.0, 7.0, 1.0
 MEASURED_MS = 12.0  # one step is long enough to measure a speed above this
-CLEAR_SHARE, LEAST_SHARE = 0.75, 0.5  # of the points, that a motion explains
+CLEAR_SHARE, LEAST_SHARE = 0.75, 0.51  # of the points, that a motion explains
 LANE_SD = 0.1
 
 
@@ -67,11 +67,11 @@ def find_motion(pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], a
         if matches[-1].explained > CLEAR_SHARE:
             break
     best = max(matches, key=lambda each: each.explained)
-    if best.explained < LEAST_SHARE:
+    if best.explained <= LEAST_SHARE:
         return None
     if math.hypot(*best.velocity_ms) < MEASURED_MS:
         longer = match(earlier[0], best.bearing, best.velocity_ms, 3 * np.sqrt(np.diag(best.covariance)) + 0.5)
-        best = longer if longer.explained >= LEAST_SHARE else best
+        best = longer if longer.explained > LEAST_SHARE else best
     speed_ms, turn = cmath.polar(complex(*best.velocity_ms))
     axes = np.array([[math.cos(turn), math.sin(turn)], [-math.sin(turn), math.cos(turn)]])
     along_sd, across_sd = np.sqrt(np.diag(axes @ best.covariance @ axes.T)).tolist()

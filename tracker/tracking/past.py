@@ -76,7 +76,7 @@ class Past:
             for k, other in enumerate(stage.tracks):
                 if other is track:  # where it was then thought to be
                     view = view._replace(slot=k + 1)
-                if other is track or not (other.proof_px or (other.vehicle_id and other.agreement > 0.55)):
+                if other is track or not stage.trusted[k]:
                     gaps_m[k], view.nearer[k + 1] = np.inf, False  # it may have been a piece of this one
             follow(twin, stage, view, later.evidence.luma, stage.time_s - later.time_s, self._method)
             if twin.doubt_s > 0.2 or twin.unseen_s > 1.0 or twin.area_px < 0.4 * self._smallest_px:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracker.fitting.flow import body_points, ground_shift
 from tracker.fitting.frame_fit import fit_frame
 from tracker.fitting.measure import Care, in_light
-from tracker.fitting.outline import LOG_SIZE, NO_SUN, WEIGHTS, X, Y, posed, trace
+from tracker.fitting.outline import HEADING, LOG_SIZE, NO_SUN, WEIGHTS, X, Y, posed, trace
+from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import ground_point, pixels_per_metre, project
 from tracker.tracking.method import for_size
-from tracker.tracking.motion import FITTED
+from tracker.tracking.motion import FITTED, SPEED
 from tracker.tracking.stage import Stage
 from tracker.tracking.support import slide, support, worth
 from tracker.tracking.track import Body
@@ -19,6 +21,7 @@ from tracker.tracking.track import Body
 CAR_AREA_M2 = 4.5  # of a car's silhouette: the unit of a trial's score
 CAR_BULK = math.log(4.5 * 1.8 * 1.55)
 EDGE_WORTH, USUAL_AGREEMENT = 1.6, 0.75
+QUEUEING_MS, RIGID = 6.0, 0.8
 RARITY_COST = 0.02
 FIT_ROUNDS, SLIDING_RAYS = 3, 20
 
@@ -88,4 +91,17 @@ def try_out(
     )
     return Trial(
         body, state, covariance, outline, gaps_m, score, area_px, own_px, changed_px / max(own_px, 1), agreement
+    )
+
+
+def moves_as_one(trial: Trial, stage: Stage, before: Evidence) -> bool:
+    """Whether all of a slow, long silhouette has come the same way since an earlier frame, as a queue would not."""
+    parameters, speed_ms = trial.state[FITTED:], trial.state[SPEED]
+    if abs(speed_ms) > QUEUEING_MS:
+        return True
+    lens, span_s = stage.setting.lens, stage.time_s - before.frame.time_s
+    points = body_points(parameters, trial.outline, stage.view_for(parameters)[0], lens)
+    guess_m, reach_m = np.array([speed_ms * span_s, 0.0]), np.array([0.4 * abs(speed_ms) * span_s + 0.03, 0.1])
+    return (
+        ground_shift(points, stage.evidence.luma, before.luma, lens, parameters[HEADING], guess_m, reach_m)[2] > RIGID
     )

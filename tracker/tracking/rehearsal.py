@@ -18,8 +18,9 @@ def rehearse() -> None:
     camera, model = Camera.looking((192, 128), 190, (0, -14, 6), 22), load_model()
     body = model.mesh("car", np.array([4.4, 1.8, 1.5]), np.zeros(1))[0]
     tracker = Tracker(camera, model=model)
+    road = cv2.resize(np.random.default_rng(0).integers(80, 120, (32, 48), np.uint8), (192, 128))
     for step in range(14):
-        picture = np.full((128, 192), 100, np.uint8)
+        picture = road.copy()
         if step:
             pixels = camera.image_from_world(world_from_vehicle(body, (0.6 * step - 4, 0), 0)).astype(np.int32)
             cv2.fillConvexPoly(picture, cv2.convexHull(pixels), 220)

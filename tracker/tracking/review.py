@@ -1,5 +1,6 @@
 """Question a vehicle's family: one lorry may have been taken for three cars, or two cars for a van."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -7,11 +8,12 @@ import numpy as np
 
 from tracker.fitting.measure import Care
 from tracker.fitting.outline import LOG_SIZE, bounds
+from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.tracking.motion import CURVATURE, FITTED
-from tracker.tracking.placing import Trial, car_area_px, settle, try_out
+from tracker.tracking.placing import Trial, car_area_px, moves_as_one, settle, try_out
 from tracker.tracking.stage import Stage
-from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, Body, Track, boxes_meet
+from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, WAITING_MS, Body, Track, boxes_meet
 
 SWITCH_MARGIN = 0.05
 VEHICLE_COST = 0.1
@@ -19,18 +21,22 @@ SPLIT_BULK, SPLIT_AGREEMENT = 0.7, 0.6
 LARGE_BULK = np.log(40.0)
 
 
-def review(stage: Stage, camera: Camera, track: Track, rivals: Sequence[Body], care: Care) -> list[Track]:
+def review(
+    stage: Stage, camera: Camera, track: Track, rivals: Sequence[Body], care: Care, before: Evidence
+) -> list[Track]:
     """Change the track's family if a rival explains the frame better; return the tracks that it then takes in."""
     unit_px = car_area_px(stage.setting.lens, track.position_m)
     rest = stage.without([track])
     # Doubtful neighbours may be pieces of the same vehicle, so a larger rival is placed as if they were not there.
-    pieces = [other for other in rest.tracks if not (other.is_proven or other.is_waiting) and other.touches(track)]
+    pieces = [other for other in rest.tracks if other.touches(track) and _may_be_piece(other, track)]
     open_stage = rest.without(pieces) if pieces else rest
     present = try_out(rest, track.body, track.state, track.covariance, care, unit_px, 1).score
     best, taken, lead = None, [], SWITCH_MARGIN + 0.04 * abs(present)
     for body in rivals:
         is_larger = pieces and body.bulk > max(track.body.bulk, LARGE_BULK) - 0.1
         if trial := _rival(open_stage if is_larger else rest, camera, track, body, care, unit_px):
+            if body.bulk > LARGE_BULK > track.body.bulk and not moves_as_one(trial, open_stage, before):
+                continue
             gaps_m = rest.view_for(trial.state[FITTED:])[1]
             inside = [
                 other for other, gap_m in zip(rest.tracks, gaps_m, strict=True) if _is_part(other, gap_m, trial, track)
@@ -90,11 +96,15 @@ def _companion(
     return max(second.score - VEHICLE_COST, 0.0) if second.gaps_m.min() > 0 else 0.0
 
 
+def _may_be_piece(other: Track, track: Track) -> bool:
+    goes_its_own_way = abs(other.driven_m) > OWN_WAY_M and math.cos(other.heading - track.heading) < 0.5
+    stands_apart = other.is_coherent and abs(other.speed_ms) < WAITING_MS and abs(track.speed_ms) > 1
+    return not (other.is_proven or other.is_waiting or goes_its_own_way or stands_apart)
+
+
 def _is_part(other: Track, gap_m: float, trial: Trial, track: Track) -> bool:
     """Whether another track may be nothing but a piece of the trial's vehicle."""
-    if other.is_proven or other.has_shown_better or other.is_waiting:
-        return False
-    if abs(other.driven_m) > OWN_WAY_M and np.cos(other.heading - track.heading) < 0.5:
+    if other.has_shown_better or not _may_be_piece(other, track):
         return False
     if gap_m < -0.4:
         return True

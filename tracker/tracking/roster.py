@@ -46,7 +46,7 @@ class Roster:
             self.is_puzzled |= blob.area_px > 8 * self.smallest_px and blob.cars > 0.2
             beside = [stage.tracks[slot - 1] for slot in np.unique(stage.cover[FRONT][blob.window]) if slot]
             due = [track for track in beside if _is_due(track, stage.time_s) and blob.area_px > 0.2 * track.area_px]
-            if due and (changed := self._review(max(due, key=lambda track: track.area_px), stage, 0.2)):
+            if due and (changed := self._review(max(due, key=lambda track: track.area_px), stage, 0.2, earlier)):
                 return changed
             if len(stage.tracks) < MOST_TRACKS and (track := self._newcomer(stage, blob, earlier)):
                 stage = stage.with_tracks([*stage.tracks, track])
@@ -59,7 +59,7 @@ class Roster:
         ):
             track.doubt_s = np.inf
             return stage
-        return self._review(track, stage, -3.5) or stage
+        return self._review(track, stage, -3.5, earlier) or stage
 
     def _erase_if_ghost(
         self, stage: Stage, window: Window, region: np.ndarray, earlier: Sequence[Evidence], slot: int = 0
@@ -78,7 +78,9 @@ class Roster:
             motions = [motion.aligned_with(axis)]
         else:
             motions = self._if_standing(stage, blob, earlier, axis) if motion else []
-        trials = [trial for motion in motions if (trial := self._births.propose(stage, blob, pixels, motion))]
+        trials = [
+            trial for motion in motions if (trial := self._births.propose(stage, blob, pixels, motion, earlier[0]))
+        ]
         if not trials:
             return None
         best = max(trials, key=lambda trial: trial.score)
@@ -109,7 +111,7 @@ class Roster:
             for turn in (0, np.pi)
         ]
 
-    def _review(self, track: Track, stage: Stage, least_bulk: float) -> Stage | None:
+    def _review(self, track: Track, stage: Stage, least_bulk: float, earlier: Sequence[Evidence]) -> Stage | None:
         """Try the families whose bulk exceeds the track's by `least_bulk`; a new stage if one is better."""
         body, state = track.body, track.state
         # Only motion shows that a long silhouette is one vehicle rather than a queue.
@@ -122,7 +124,7 @@ class Roster:
             for rival in (self._bodies if track.shown_px > DETAILED * self.smallest_px else self._distinct)
             if max(least_bulk, -most) < rival.bulk - body.bulk < most and rival.top_speed_ms > track.speed_ms
         ]
-        taken = review(stage, self._camera, track, rivals, self._care)
+        taken = review(stage, self._camera, track, rivals, self._care, earlier[0])
         track.reviews = 0 if track.body is not body else track.reviews + 1
         track.review_s = stage.time_s + min(FIRST_REVIEW_S * 1.8**track.reviews, LONGEST_REVIEW_S)
         track.reviewed_px, track.reviewed_m = track.shown_px, track.driven_m

@@ -21,7 +21,7 @@ class Stage:
     def __init__(self, evidence: Evidence, setting: Setting, tracks: Sequence[Track], claim: bool = True) -> None:
         """With `claim`, each track is told its slot and its neighbours."""
         self.evidence, self.setting, self.tracks = evidence, setting, list(tracks)
-        self.shade = setting.shade
+        self.shade, self.trusted = setting.shade, list[bool]()
         self.time_s = evidence.frame.time_s
         self.cover = np.zeros((3, *evidence.code.shape), np.uint8)
         self._figures = np.array([track.drawn(setting) for track in tracks]).reshape(-1, FIGURE_ROWS, 2)
@@ -63,8 +63,9 @@ class Stage:
         return Stage(self.evidence, self.setting, tracks)
 
     def remembered(self) -> "Stage":
-        """A copy that does not hold on to the full-size frame."""
+        """A copy that does not hold on to the full-size frame, and says which tracks were `trusted` at the time."""
         stage, nothing = copy(self), np.empty((0, 0), np.uint8)
+        stage.trusted = [track.proof_px > 0 or track.is_waiting for track in self.tracks]
         stage.evidence = replace(
             self.evidence, frame=Frame(self.evidence.frame.index, self.time_s, nothing, nothing, nothing)
         )

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf, part
+from tracker.compiled import kernel, part
 from tracker.fitting.outline import U, V, bounds
-from tracker.fitting.view import BLIND, FARTHER, FRONT, NEARER, SHADE, View, look
-from tracker.foreground.codes import CAST, DARKER_THAN, FAINT, SAME
+from tracker.fitting.view import BLIND, FARTHER, FRONT, NEARER, SHADE, View, brightness, look
+from tracker.foreground.codes import CAST, FAINT, LEVEL_BITS, SAME
 from tracker.tracking.cover import spans
 
 SAMPLES_ACROSS = 20
 HOLE_WORTH, DIM_WORTH, RIM_COST = -0.3, 0.4, 1.8
-INNER, DARKEST_SHADE = 0.8, 0.6  # shares of the outline's size, and of the usual shade
-SHADOW_BELOW = 0.12  # what is less bodily than this is a shadow
+INNER, EVEN = 0.8, 0.2  # shares of the outline's size, and of the mean shade
+SHADOW_BELOW, CASTER_M = 0.15, 4.0  # what is less bodily than this, and this near a vehicle, is its shadow
 SLIDE_STEPS = 4
 RING = 1.25  # of the outline, from its centre
 RING_WEIGHT = 0.4
@@ -70,21 +70,24 @@ def _rim_cost(samples: int, step_px: int) -> float:
     return -RIM_COST * max(samples - 0.7 / step_px, 0.0)
 
 
-@leaf
+@kernel
 def bodily(outline: np.ndarray, view: View) -> float:
-    """The share of the changed pixels well inside an outline that no shadow could have made; near 1 if there are few."""
+    """The share of the changed pixels well inside an outline that are not even shade; near 1 if there are few."""
     left, top, right, bottom = bounds(outline)
-    centre_u, centre_v, changed, unlike_shade = (left + right) / 2, (top + bottom) / 2, 1, 1
-    darkest = FAINT
-    for ratio in DARKER_THAN:
-        darkest += ratio > DARKEST_SHADE * view.shade
-    for k in range(2 * len(outline)):
+    centre_u, centre_v, shades = (left + right) / 2, (top + bottom) / 2, np.empty(2 * len(outline))
+    changed, shaded, total = 1, 0, 0.0
+    for k in range(len(shades)):
         share = INNER * np.sqrt(k * 0.618 % 1)
         u, v = centre_u + share * (outline[k // 2, U] - centre_u), centre_v + share * (outline[k // 2, V] - centre_v)
         code, ground = look(view, u, v)
-        if ground < NEARER and code != SAME:
-            changed, unlike_shade = changed + 1, unlike_shade + (not FAINT <= code <= darkest)
-    return unlike_shade / changed
+        changed += ground < NEARER and code != SAME
+        if ground < NEARER and FAINT <= code <= LEVEL_BITS:
+            shades[shaded] = brightness(view, u, v)
+            shaded, total = shaded + 1, total + shades[shaded]
+    even = 0
+    for k in range(shaded):
+        even += abs(shades[k] * shaded / total - 1) < EVEN
+    return 1 - even / changed
 
 
 @kernel

@@ -226,7 +226,7 @@ class Track:
         if abs(body.bulk - self.body.bulk) > 1:
             self.proof_s = 0.0
         self.body, self.state, self.covariance = body, state, covariance
-        if has_jumped and time_s - self.born_s < YOUTH_S and not self.has_shown_better:
+        if has_jumped and (time_s - self.born_s < YOUTH_S or self.furthest_m < OWN_WAY_M) and not self.has_shown_better:
             self.moments, self.close_ups, self.born_s = [self.moment(time_s, 0.3)], [], time_s
             self.attached_s, self.is_traced = 0.0, False
         elif is_resized:
