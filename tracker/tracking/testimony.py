@@ -11,8 +11,8 @@ from tracker.tracking.claims import Claim
 # Roughly how often a detector calls each of our classes a person, bicycle, motorcycle, car, bus and truck.
 CALLED = {
     "pedestrian": (0.92, 0.03, 0.02, 0.01, 0.01, 0.01),
-    "bicycle": (0.45, 0.35, 0.16, 0.02, 0.01, 0.01),
-    "motorcycle": (0.4, 0.1, 0.45, 0.03, 0.01, 0.01),
+    "bicycle": (0.42, 0.27, 0.27, 0.02, 0.01, 0.01),
+    "motorcycle": (0.4, 0.15, 0.4, 0.03, 0.01, 0.01),
     "car": (0.01, 0.01, 0.01, 0.7, 0.05, 0.22),
     "van": (0.01, 0.01, 0.01, 0.62, 0.08, 0.27),
     "pickup": (0.01, 0.01, 0.01, 0.62, 0.05, 0.3),
@@ -39,6 +39,7 @@ class Testimony:
     seen_s: float = -np.inf  # when it last had a box
     agreed_s: float = -np.inf  # and when that last lay on its outline
     fits: float = 0.0  # by how much, over all looks, its outline's fit was better than fair
+    clinging: int = 0  # the looks at which it lay within or against another's box, less those at which it did not
     is_sound: bool = False  # its outline has fitted so well that no silence overturns it
     is_overruled: bool = False  # it lay on what boxes showed to be other vehicles
     proposed_at: np.ndarray | None = None  # the box that it began as, until it has left that place
@@ -54,7 +55,8 @@ class Testimony:
     @property
     def verdict(self) -> bool | None:
         """Whether it is in traffic, rather than parked or nothing at all; None if the detector has not said."""
-        if self.proposed_at is not None or self.is_phantom or (self.is_overruled and self.support < SURE_FOR):
+        is_piece = (self.is_overruled or (self.clinging > 0 and not self.is_sound)) and self.support < SURE_FOR
+        if self.proposed_at is not None or self.is_phantom or is_piece:
             return False
         return self.support > SURE_FOR or None
 
@@ -68,6 +70,6 @@ class Testimony:
         """Add what was said of an earlier track of the same vehicle."""
         self.votes, self.silence = self.votes + earlier.votes, self.silence + earlier.silence
         self.support, self.fits = self.support + earlier.support, self.fits + earlier.fits
-        self.is_sound |= earlier.is_sound
+        self.clinging, self.is_sound = self.clinging + earlier.clinging, self.is_sound or earlier.is_sound
         if earlier.proposed_at is None:
             self.proposed_at = None

@@ -27,9 +27,9 @@ from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 
 MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
 SURE_SCORE = 0.3  # for a thing that does not move
-MOST_DISPUTE = 0.5
+MOST_DISPUTE, ESTABLISHED = 0.5, 2.0
 SOUND_FIT, HIDDEN = 0.65, 0.5
-SAME_PLACE_M = 1.3
+SAME_PLACE_M, BESIDE_M, SAME_PACE = 1.3, 1.2, 0.15
 VOUCH_S, STANDING_VOUCH_S, STANDING_MS = 0.9, 2.7, 0.5
 REVIEW_HOLD_S, BENEFIT_S = 0.3, 0.5
 BARE, FILLED, ROLLING_MS = 0.25, 0.5, 2.0
@@ -119,7 +119,7 @@ class Witness:
             if abs(track.driven_m) > (NUDGED_M if has_shifted else DRIVEN_M):
                 said.proposed_at = None
         is_whole = (outline[:2] > 1).all() and (outline[2:] < np.subtract(self._size, 2)).all()
-        if not (is_whole and clearness > 0.8 and track.shown_px > 0.7 * track.area_px and track.body.bulk > SMALL_BULK):
+        if not (is_whole and clearness > 0.8 and track.shown_px > 0.7 * track.area_px):
             return
         if _is_sound(track):
             self._found, self._owed = RECALL_MEMORY * self._found + is_found, RECALL_MEMORY * self._owed + 1
@@ -130,13 +130,15 @@ class Witness:
         """Take a box as this track's. Return whether the track had to give way to it."""
         said = track.testimony
         said.add(claim, self._time_s)
+        if said.agreements > ESTABLISHED and _is_lower_part(claim, track):
+            return False
         if agreement > AGREE:
             said.agreed_s, said.disputes, said.agreements = self._time_s, 0.0, said.agreements + claim.score
         elif claim.score > WEAK_SCORE and not (said.is_sound and track.shown_px < HIDDEN * track.area_px):
             said.disputes += claim.score
         else:
             return False
-        # One odd box, such as round a lorry's cab alone, does not undo many that agreed.
+        # One odd box does not undo many that agreed.
         is_wrong = said.disputes > WEAK_SCORE + min(0.3 * said.agreements, MOST_DISPUTE)
         if _is_sound(track) or not (is_wrong or agreement > AGREE):
             return False
@@ -173,15 +175,16 @@ class Witness:
         ours, theirs = self._outlines(loose, stage), self._outlines(vouched, stage)
         theirs = np.reshape([boxes.get(*each) for each in zip(vouched, theirs, strict=True)], (-1, 4))
         for track, own, shared in zip(loose, ours, shared_area(ours, theirs), strict=True):
-            gaps_m = track.gaps_m[[other.slot - 1 for other in vouched]]
-            keeps_pace = np.array([abs(other.speed_ms - track.speed_ms) < 0.15 * other.speed_ms for other in vouched])
+            said, gaps_m = track.testimony, track.gaps_m[[other.slot - 1 for other in vouched]]
+            keeps_pace = np.array([abs(o.speed_ms - track.speed_ms) < SAME_PACE * o.speed_ms for o in vouched], bool)
             hides = np.array([other.nearer[track.slot] for other in vouched], bool)
-            is_piece = ((gaps_m < TOUCHING_M * keeps_pace) & (shared > WITHIN * area(own))).any()
-            is_merger = (
-                ((gaps_m < 0) | hides) & (shared > WITHIN * area(theirs))
-            ).any() and track.body.bulk > SMALL_BULK
-            track.testimony.is_overruled |= bool(is_piece or is_merger) and not track.testimony.is_sound
-            if track.testimony.is_overruled or track.testimony.is_phantom:
+            is_within, holds = shared > WITHIN * area(own), shared > WITHIN * area(theirs)
+            clings = (is_within & (area(theirs) > 1.5 * area(own))) | (keeps_pace & (gaps_m < BESIDE_M) & (shared > 0))
+            said.clinging += 1 if clings.any() else -1
+            is_piece = (is_within & (gaps_m < TOUCHING_M * keeps_pace)).any()
+            is_merger = (holds & ((gaps_m < 0) | hides)).any() and track.body.bulk > SMALL_BULK
+            said.is_overruled |= bool(is_piece or is_merger) and not said.is_sound
+            if said.is_overruled or said.is_phantom:
                 track.doubt_s = np.inf
 
     def _outlines(self, tracks: Sequence[Track], stage: Stage) -> np.ndarray:
@@ -203,6 +206,12 @@ def _pair(tracks: Sequence[Track], claims: Sequence[Claim], overlaps: np.ndarray
         row += (own > np.where(is_other_kind, AGREE, MATCH)) * own * (0.5 + scores)
         row *= 1 + 0.3 * min(track.testimony.support, 1)
     return {i: j for i, j in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[i, j]}
+
+
+def _is_lower_part(claim: Claim, track: Track) -> bool:
+    """As a box round a lorry's cab alone is."""
+    off = (claim.edges - track.box) / np.tile(claim.edges[2:] - claim.edges[:2], 2)
+    return bool(off[1] > 0.3 and np.abs(off[[0, 2, 3]]).max() < 0.25)
 
 
 def _is_sound(track: Track) -> bool:
