@@ -27,9 +27,9 @@ from tracker.tracking.track import Body, Track
 CLASS_WEIGHT, RARITY_WEIGHT, CHANGE_COST = 1.5, 0.4, 1.0
 LEAST_CLASS_ODDS, MOST_CAR_SHARE = -3.0, 0.5
 TAIL = 6.0  # a camera that is somewhat wrong makes every family fit badly, so large costs grow slowly
-MOST_COST, COST_PER_SCORE, STRAYED_COST = 5.0, 16.0, 4.0
+MOST_COST, COST_PER_SCORE, STRAYED_COST = 5.0, 10.0, 4.0
 TURNED = 0.25
-SLACK, SIZE_SLACK = 0.08, 0.3  # a track that fits badly is less sure of its place and size than it thinks
+SLACK, SIZE_SLACK = 0.08, 0.1  # a track that fits badly is less sure of its place and size than it thinks
 ANYWHERE_M, NEIGHBOUR_M, ROLLED_M = 10.0, 12.0, 1.5
 PASSAGES, LANE_M = 400, 3.5
 STANDING_SD_MS = 0.3

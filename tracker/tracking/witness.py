@@ -26,7 +26,7 @@ from tracker.tracking.testimony import FAIR_FIT, SURE_FOR, Testimony
 from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 
 MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
-SURE_SCORE = 0.3  # for a thing that does not move
+SURE_SCORE = 0.38  # for a thing that does not move
 MOST_DISPUTE, ESTABLISHED = 0.5, 2.0
 SOUND_FIT, HIDDEN = 0.65, 0.5
 SAME_PLACE_M, BESIDE_M, SAME_PACE = 1.3, 1.2, 0.15
@@ -45,7 +45,7 @@ class Witness:
         self, detector: Detector, people: bool, camera: Camera, model: ShapeModel, background: Background
     ) -> None:
         """`camera` is at the working size."""
-        self._size, self._people = camera.image_size, people
+        self._size, self._people, self._model = camera.image_size, people, model
         self._looks, self._proposals = Looks(detector, self._size), Proposals(camera, model)
         self._schedule = Schedule(self._proposals.smallest_px)
         self._time_s = -np.inf
@@ -101,7 +101,7 @@ class Witness:
 
     def amend(self, vehicle: Vehicle, track: Track) -> Vehicle:
         """A person is one however loosely the shape fits, and no likeness of them is kept."""
-        if vehicle.family != PEDESTRIAN:
+        if self._model.families[vehicle.family].classes[0] != PEDESTRIAN:
             return vehicle
         return replace(vehicle, vehicle_class=PEDESTRIAN, unexplained=False, picture=None, appearance=None)
 
