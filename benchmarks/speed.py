@@ -47,9 +47,10 @@ def measure(command: Command) -> tuple[float, float]:
 
 def contenders(options: argparse.Namespace, work: Path) -> dict[str, Command]:
     video = Path(shutil.copy(options.video, work / f"video{options.video.suffix}"))
-    scene = ["--scene", shutil.copy(options.scene, work / "scene.toml")] if options.scene else []
+    given = ["--scene", shutil.copy(options.scene, work / "scene.toml")] if options.scene else []
+    given += ["--detector", options.detector] if options.detector else []
     commands: dict[str, Command] = {
-        "roadshape": [sys.executable, "-m", "tracker.cli", "run", video, *scene, "--out", work / "run", "--overwrite"],
+        "roadshape": [sys.executable, "-m", "tracker.cli", "run", video, *given, "--out", work / "run", "--overwrite"],
         "decoding alone": [sys.executable, "-c", DECODE, video],
     }
     for peer in options.peers if options.reference else ():
@@ -61,6 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path, nargs="?", help="by default, the sample with its scene")
     parser.add_argument("--scene", type=Path)
+    parser.add_argument("--detector", type=Path, help="an ONNX model for Roadshape to run with")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--reference", type=Path, help="a folder of reference scenes that has eval/peers.py")
     parser.add_argument("--python", default=sys.executable, help="a Python that has the peers' requirements")

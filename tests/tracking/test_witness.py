@@ -5,10 +5,12 @@ import pytest
 
 from tests.tracking.driving import assert_one_each, simulate, speed_error, track
 from tracker.detect.boxes import KINDS, Boxes
+from tracker.shape.model import load_model
 from tracker.simulate.bodies import make_body
 from tracker.simulate.motion import Actor, Route
 from tracker.simulate.scenes import passing
-from tracker.tracking.claims import claims_in
+from tracker.tracking.claims import Claim, claims_in
+from tracker.tracking.testimony import Testimony as Said
 
 CALLED = {"pedestrian": "person", "van": "car"}
 
@@ -37,7 +39,7 @@ def test_a_queue_that_is_part_of_the_background_is_followed_from_the_first_frame
     actors = [in_lane("saloon", colour, 5 - 6.2 * k, creep) for k, colour in enumerate(["red", "white", "blue"])]
     simulation = simulate(actors, 7)
     vehicles = track(simulation, detector=Oracle(simulation.truth, off_px=1.0))
-    assert_one_each(vehicles, simulation.truth)
+    assert_one_each(vehicles, simulation.truth, within_m=1.2)  # their own ghosts blur their outlines
     assert max(vehicle.path.time_s[0] for vehicle in vehicles) < 0.5
 
 
@@ -59,6 +61,17 @@ def test_the_outline_does_the_measuring_and_a_calm_road_gets_few_looks(road):
 def test_silence_removes_no_vehicle_that_fits_well(road):
     simulation, frames = road
     assert_one_each(track(simulation, frames, detector=Oracle(simulation.truth[:1])), simulation.truth)
+
+
+def test_a_track_that_never_fits_or_gets_a_box_is_a_phantom_and_one_that_fits_is_not():
+    assert [Said(silence=4, fits=fits).verdict for fits in (-1, 1)] == [False, None]
+
+
+def test_votes_tell_a_lorry_from_a_car_and_near_views_outweigh_far_ones():
+    said, families = Said(), load_model().families
+    for side_px, kind in [(10, "car")] * 5 + [(60, "truck")]:
+        said.add(Claim(np.array([0, 0, side_px, side_px]), np.eye(len(KINDS))[KINDS.index(kind)], 1.0, None), 0.0)
+    assert said.odds(families["rigid"]).max() > said.odds(families["car"]).max() + 0.5
 
 
 def test_neither_a_parked_car_nor_a_box_on_nothing_is_logged():

@@ -26,16 +26,16 @@ from tracker.tracking.testimony import FAIR_FIT, SURE_FOR, Testimony
 from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 
 MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
-SURE_SCORE = 0.38  # for a thing that does not move
-MOST_DISPUTE, ESTABLISHED = 0.5, 2.0
-SOUND_FIT, HIDDEN = 0.65, 0.5
-SAME_PLACE_M, BESIDE_M, SAME_PACE = 1.3, 1.2, 0.15
-VOUCH_S, STANDING_VOUCH_S, STANDING_MS = 0.9, 2.7, 0.5
+SURE_SCORE = 0.38  # a box with less starts a track only if it is seen to move
+MOST_DISPUTE, ESTABLISHED = 0.5, 2.0  # sums of scores
+SOUND_FIT = 0.65
+HIDDEN, BARE, FILLED = 0.5, 0.25, 0.5  # shares of a silhouette: that shows, and that differs from the background
+VOUCH_S, STANDING_VOUCH_S = 0.9, 2.7  # for how long a box upholds its track
 REVIEW_HOLD_S, BENEFIT_S = 0.3, 0.5
-BARE, FILLED, ROLLING_MS = 0.25, 0.5, 2.0
-NUDGED_M, DRIVEN_M = 1.0, 4.0
-TOUCHING_M, COLLIDING_M = 0.5, 1.0
-SILENCE_WEIGHT, RECALL_MEMORY = 0.4, 0.995
+STANDING_MS, ROLLING_MS, SAME_PACE = 0.5, 2.0, 0.15
+NUDGED_M, DRIVEN_M = 1.0, 4.0  # what has gone this far is not parked: the first, if it has also left its box
+TOUCHING_M, COLLIDING_M, SAME_PLACE_M, BESIDE_M = 0.5, 1.0, 1.3, 1.2  # overlaps of footprints, and a gap
+SILENCE_WEIGHT, RECALL_MEMORY, MOST_RECALL = 0.4, 0.995, 0.9
 LARGE_CARS = 3.5  # of the smallest: what is so large, the tracker should have had right by itself
 SHORTEST_PERSON_PX = 12
 
@@ -80,6 +80,7 @@ class Witness:
         overlaps, is_large = overlap(outlines, edges), area(edges) > LARGE_CARS * self._proposals.smallest_px
         pairs, changes = _pair(stage.tracks, claims, overlaps), 0.0
         for k, (track, clearness) in enumerate(zip(stage.tracks, self._looks.clearness(outlines), strict=True)):
+            _note_motion(track, outlines[k], k in pairs)
             self._weigh(track, outlines[k], clearness, k in pairs)
             if k in pairs and self._hear(track, claims[pairs[k]], overlaps[k, pairs[k]], present):
                 changes += is_large[pairs[k]]
@@ -110,21 +111,13 @@ class Witness:
         said = track.testimony
         said.is_sound |= _is_sound(track)
         said.fits += track.agreement - FAIR_FIT
-        if not is_found and track.filled < FILLED and abs(track.speed_ms) > ROLLING_MS:
-            said.seen_s = -np.inf  # it has run off its vehicle
-        if said.proposed_at is not None and track.filled < BARE:
-            track.state[SPEED] = track.driven_m = 0.0  # what is part of the background stands, however its box wavers
-        elif said.proposed_at is not None and track.filled > FILLED:
-            has_shifted = overlap(outline[None], said.proposed_at[None]).item() < AGREE
-            if abs(track.driven_m) > (NUDGED_M if has_shifted else DRIVEN_M):
-                said.proposed_at = None
         is_whole = (outline[:2] > 1).all() and (outline[2:] < np.subtract(self._size, 2)).all()
         if not (is_whole and clearness > 0.8 and track.shown_px > 0.7 * track.area_px):
             return
         if _is_sound(track):
             self._found, self._owed = RECALL_MEMORY * self._found + is_found, RECALL_MEMORY * self._owed + 1
         if not is_found:
-            said.silence -= SILENCE_WEIGHT * np.log(1 - min(self._found / self._owed, 0.9))
+            said.silence -= SILENCE_WEIGHT * np.log(1 - min(self._found / self._owed, MOST_RECALL))
 
     def _hear(self, track: Track, claim: Claim, agreement: float, present: Present) -> bool:
         """Take a box as this track's. Return whether the track had to give way to it."""
@@ -206,6 +199,19 @@ def _pair(tracks: Sequence[Track], claims: Sequence[Claim], overlaps: np.ndarray
         row += (own > np.where(is_other_kind, AGREE, MATCH)) * own * (0.5 + scores)
         row *= 1 + 0.3 * min(track.testimony.support, 1)
     return {i: j for i, j in zip(*linear_sum_assignment(worth, maximize=True), strict=True) if worth[i, j]}
+
+
+def _note_motion(track: Track, outline: np.ndarray, is_found: bool) -> None:
+    """Tell a vehicle that moves from one that is parked, and from a track that moves without it."""
+    said = track.testimony
+    if not is_found and track.filled < FILLED and abs(track.speed_ms) > ROLLING_MS:
+        said.seen_s = -np.inf  # it has run off its vehicle
+    if said.proposed_at is not None and track.filled < BARE:
+        track.state[SPEED] = track.driven_m = 0.0  # what is part of the background stands, however its box wavers
+    elif said.proposed_at is not None and track.filled > FILLED:
+        has_shifted = overlap(outline[None], said.proposed_at[None]).item() < AGREE
+        if abs(track.driven_m) > (NUDGED_M if has_shifted else DRIVEN_M):
+            said.proposed_at = None
 
 
 def _is_lower_part(claim: Claim, track: Track) -> bool:
