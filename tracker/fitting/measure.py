@@ -15,6 +15,8 @@ from tracker.fitting.view import View
 from tracker.geometry.lens import pixels_per_metre
 from tracker.shape.mesh import Mesh
 
+Rim = tuple[np.ndarray, np.ndarray, np.ndarray]  # an outline, its slopes, and its pixels for a metre of ground
+
 DARKEST_IN_SUN = 0.45
 SUNNY = 0.2  # a shadow longer than this share of the height is the sun's, not the sky's
 
@@ -79,6 +81,14 @@ def measure(
     if care.shadow_rays:
         rim = trace(mesh, world, setting.lens, setting.sun, care.shadow_rays)
         slopes(mesh, parameters, setting.lens, setting.sun, rim, rows[care.rays :], ground_px)
+        if np.hypot(setting.sun[0], setting.sun[1]) > SUNNY:
+            overhead, patch_px = np.zeros(len(setting.sun)), np.empty(len(found))
+            patch, patch_rows = (
+                trace(mesh, world, setting.lens, overhead, len(rim)),
+                np.zeros((len(rim), rows.shape[1])),
+            )
+            slopes(mesh, parameters, setting.lens, overhead, patch, patch_rows, patch_px)
+            _take_sunward(parameters, setting.sun, (rim, rows[care.rays :], ground_px), (patch, patch_rows, patch_px))
         error_m = care.shadow_error_m * (1 + np.hypot(setting.sun[0], setting.sun[1]) / 2)
         for k in range(care.shadow_rays):
             rim[k, U] += setting.sun[2] * ground_px[k] * rim[k, NORMAL]
@@ -90,8 +100,6 @@ def measure(
             gates[k] = np.sqrt(gates[k] ** 2 + doubt_px**2)
             floors[care.rays + k] += doubt_px**2 * (rows.shape[1] == len(parameters))  # unless the sun is being fitted
         search_shadow(view, rim, outline, gates, ground_px, found[care.rays :])
-        if np.hypot(setting.sun[0], setting.sun[1]) > SUNNY + 2 * setting.sun_sd:
-            _drop_sunward(parameters, setting.sun, rim, found[care.rays :])
     for k in range(len(found)):
         found[k, VARIANCE] += floors[k]
         if not np.isfinite(found[k, MOVE]):
@@ -103,15 +111,20 @@ def measure(
 
 
 @part
-def _drop_sunward(parameters: np.ndarray, sun: np.ndarray, rim: np.ndarray, found: np.ndarray) -> None:
-    """On the sunny side the cast shadow ends under the vehicle, where the rim that shows is the patch's."""
-    cos, sin = np.cos(parameters[HEADING]), np.sin(parameters[HEADING])
+def _take_sunward(parameters: np.ndarray, sun: np.ndarray, cast: Rim, patch: Rim) -> None:
+    """On the sunny side the cast shadow ends under the vehicle, so the rim that shows there is the patch's."""
+    (rim, rows, ground_px), cos, sin = cast, np.cos(parameters[HEADING]), np.sin(parameters[HEADING])
     for k in range(len(rim)):
         z = rim[k, WORLD + 2]
         dx, dy = rim[k, WORLD] + sun[0] * z - parameters[X], rim[k, WORLD + 1] + sun[1] * z - parameters[Y]
         ahead, left = abs(cos * dx + sin * dy), abs(cos * dy - sin * dx)
         if 2 * ahead < np.exp(parameters[LOG_SIZE]) + 0.1 and 2 * left < np.exp(parameters[LOG_SIZE + 1]) + 0.1:
-            found[k, VARIANCE] = np.inf
+            for i in range(rim.shape[1]):
+                rim[k, i] = patch[0][k, i]
+            for i in range(rows.shape[1]):
+                is_of_sun = len(parameters) <= i < len(parameters) + 2
+                rows[k, i] = 0.0 if is_of_sun else patch[1][k, i]
+            rim[k, WORLD + 2], ground_px[k] = 0.0, patch[2][k]
 
 
 @kernel

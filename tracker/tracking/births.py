@@ -42,7 +42,7 @@ class Births:
         self._turn = 0
         self.smallest_px = (SMALLEST_CAR * min(height, width)) ** 2
 
-    def blobs(self, stage: Stage) -> Iterator[Blob]:
+    def blobs(self, stage: Stage, least_px: float = 0.0) -> Iterator[Blob]:
         """Unexplained regions that are large enough and have not just been tried, largest first."""
         seeds = unexplained(stage.evidence.code, stage.cover, stage.setting.odds)
         seeds = cv2.morphologyEx(seeds, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
@@ -53,7 +53,7 @@ class Births:
         )
         tries = 0
         for (left, top, wide, tall), k in boxes:
-            if 4 * wide * tall < 0.5 * self.smallest_px:
+            if 4 * wide * tall < max(0.5 * self.smallest_px, least_px):
                 return
             cell = (2 * top + tall) // RETRY_CELL_PX, (2 * left + wide) // RETRY_CELL_PX
             if self._retry_s[cell] > stage.time_s:

@@ -25,7 +25,7 @@ SURE_STYLE = 0.4
 MOST_MISFIT, LEAST_AGREEMENT, GOOD_AGREEMENT = 0.115, 0.28, 0.45
 LEAST_EVIDENCE, UNEXPLAINED_PATH_M = 0.1, 6.0
 FLEETING_S = 2.0
-PINNED_M, LINGERING_S = 2.5, 7.0
+PINNED_M, LINGERING_S, MOSTLY = 2.5, 7.0, 0.5
 MEASURABLE = 0.04  # the root of its box's area, as a share of the picture's height
 # What the fit cannot know about itself: a real body's departures from the model.
 SIZE_ERROR = 0.026
@@ -156,9 +156,10 @@ def _measurable(
     driven_m = np.cumsum(np.abs(np.gradient(final.path.position_m(times_s) @ [1, 1j])))
     start_m, end_m = np.interp([good_s[0], good_s[-1]], times_s, driven_m)
     pinned = (driven_m >= start_m - PINNED_M) & (driven_m <= end_m + PINNED_M)
-    if np.gradient(times_s) @ (seen & whole & large) > LINGERING_S:
+    usable = seen & whole & large
+    if np.gradient(times_s) @ usable > LINGERING_S or (usable & pinned).sum() < MOSTLY * usable.sum():
         pinned[:] = True  # a crawl or a wait gives few views but is part of the speed, and its loose ends matter little
-    for good in (seen & whole & large & pinned, seen & whole & large, seen & whole, seen):
+    for good in (usable & pinned, usable, seen & whole, seen):
         if good.any() and np.ptp(times_s[good]) > 0.3:
             rows = np.flatnonzero(good)
             return int(rows[0]), int(rows[-1])

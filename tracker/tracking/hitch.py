@@ -10,7 +10,7 @@ from tracker.tracking.stage import Stage
 from tracker.tracking.track import SMALL_BULK, Body, Track
 
 # Nobody follows this closely at this speed for this many looks, unless hitched.
-GAP_M, SPEED_MS, LOOKS = 1.7, 4.5, 4
+GAP_M, SPEED_MS, LOOKS = 1.7, 4.5, 5
 SIDEWAYS_M = 0.6
 JOINED_SDS = 3.0
 

@@ -37,20 +37,21 @@ class Roster:
         self.is_puzzled = False  # something large is moving, and no vehicle accounts for it
         self.smallest_px = self._births.smallest_px
 
-    def revise(self, stage: Stage, earlier: Sequence[Evidence]) -> Stage:
-        """The stage with tracks added, changed in family or taken in by others."""
+    def revise(self, stage: Stage, earlier: Sequence[Evidence], is_thorough: bool) -> Stage:
+        """The stage with tracks added, changed in family or taken in by others. Unless thorough, only large ones."""
+        least_px = 0.0 if is_thorough else DETAILED * self.smallest_px
         if joined := join_trailer(stage, self._every_body, 4 * self.smallest_px):
             return joined
         self.is_puzzled = False
-        for blob in self._births.blobs(stage):
-            self.is_puzzled |= blob.area_px > 8 * self.smallest_px and blob.cars > 0.2
+        for blob in self._births.blobs(stage, least_px):
+            self.is_puzzled |= blob.area_px > DETAILED * self.smallest_px and blob.cars > 0.2
             beside = [stage.tracks[slot - 1] for slot in np.unique(stage.cover[FRONT][blob.window]) if slot]
             due = [track for track in beside if _is_due(track, stage.time_s) and blob.area_px > 0.2 * track.area_px]
             if due and (changed := self._review(max(due, key=lambda track: track.area_px), stage, 0.2, earlier)):
                 return changed
             if len(stage.tracks) < MOST_TRACKS and (track := self._newcomer(stage, blob, earlier)):
                 stage = stage.with_tracks([*stage.tracks, track])
-        due = [track for track in stage.tracks if _needs_review(track, stage.time_s)]
+        due = [track for track in stage.tracks if track.area_px > least_px and _needs_review(track, stage.time_s)]
         if not due:
             return stage
         track = min(due, key=lambda track: track.review_s)

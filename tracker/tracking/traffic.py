@@ -12,7 +12,7 @@ from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
 from tracker.shape.model import ShapeModel
 from tracker.tracking.following import follow
-from tracker.tracking.ground import Ground
+from tracker.tracking.ground import MOVING_MS, Ground
 from tracker.tracking.method import TRACKING, Method
 from tracker.tracking.neighbours import weigh_neighbours
 from tracker.tracking.past import Past
@@ -20,11 +20,12 @@ from tracker.tracking.placing import car_area_px
 from tracker.tracking.roster import Roster
 from tracker.tracking.stage import Stage
 from tracker.tracking.sun import Sun
-from tracker.tracking.track import WAITING_MS, Track
+from tracker.tracking.track import SMALL_BULK, WAITING_MS, Track
 from tracker.tracking.witness import Witness
 
 FLOW_FRAMES = 4
-EXPLAIN_EVERY_S, CROWD, CROWD_EXPLAIN_EVERY_S = 0.099, 8, 0.2  # what is found late is traced back
+EXPLAIN_EVERY_S = 0.099
+CROWD, THOROUGH_EVERY_S = 8, 0.3  # among so many, small things are looked into less often, and traced back
 QUICK_SIZES_PER_S = 2.5
 REVERSING_MS = 5.0
 CONFIRM_S, CONFIRM_M = 0.25, 1.5
@@ -54,7 +55,7 @@ class Traffic:
         self._roster = Roster(camera, model, TRACKING, self._ground, background)
         self._past = Past(method, self._roster.smallest_px)
         self._earlier: deque[Evidence] = deque(maxlen=FLOW_FRAMES)
-        self._explained_s, self._lessons = -np.inf, 0
+        self._explained_s, self._thorough_s, self._lessons = -np.inf, -np.inf, 0
 
     @property
     def oldest_s(self) -> float:
@@ -84,7 +85,7 @@ class Traffic:
         gone = self._end_tracks(stage, ousted) + self._past.given_up(time_s)
         if not self._earlier:
             self._past.remember(stage)
-        elif time_s - self._explained_s >= (EXPLAIN_EVERY_S if len(self.tracks) < CROWD else CROWD_EXPLAIN_EVERY_S):
+        elif time_s - self._explained_s >= EXPLAIN_EVERY_S:
             stage = self._explain(stage if len(self.tracks) == len(stage.tracks) else stage.with_tracks(self.tracks))
         self.sun.pass_time(elapsed_s)
         self._earlier.append(evidence)
@@ -107,11 +108,15 @@ class Traffic:
     def _explain(self, stage: Stage) -> Stage:
         if self._witness:
             stage = self._witness.revise(stage, self._earlier, self._ground)
-        stage = self._roster.revise(stage, self._earlier)
+        is_thorough = len(self.tracks) < CROWD or stage.time_s - self._thorough_s >= THOROUGH_EVERY_S
+        stage = self._roster.revise(stage, self._earlier, is_thorough)
         self.tracks, self._explained_s = list(stage.tracks), stage.time_s
         for track in self.tracks:
             track.last_luma = track.last_luma if track.last_luma.size else stage.evidence.luma
-        self._learn_from(stage)
+        self._past.remember(stage)
+        if is_thorough:
+            self._thorough_s = stage.time_s
+            self._learn_from(stage)
         return stage
 
     def _follow(self, track: Track, stage: Stage) -> None:
@@ -149,15 +154,19 @@ class Traffic:
         return track.area_px < least_px and car_area_px(self.lens, track.position_m) < least_px
 
     def _learn_from(self, stage: Stage) -> None:
-        self._past.remember(stage)
         self._lessons += 1
         if self._lessons % 2:
             self._ground.learn(stage)
         least_px = 3 * self._roster.smallest_px
+        # In a standing queue, a dark neighbour that is not yet tracked would pass for a shadow.
         clear = [
             t
             for t in self.tracks
-            if t.shown_px > max(0.8 * t.area_px, least_px) and t.filled > 0.6 and t.vehicle_id and t.size_m[1] > 1.3
+            if t.shown_px > max(0.8 * t.area_px, least_px)
+            and t.filled > 0.6
+            and t.vehicle_id
+            and t.body.bulk > SMALL_BULK
+            and t.speed_ms > MOVING_MS
         ]
         if clear and (self._lessons < 40 or self._lessons % 4 == 0):
             track = clear[self._lessons % len(clear)]
