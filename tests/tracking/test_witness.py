@@ -100,6 +100,6 @@ def test_a_rider_joins_the_bicycle_and_a_box_round_two_cars_is_dropped():
     ]
     edges, names, scores = zip(*found, strict=True)
     kinds = np.eye(len(KINDS))[[KINDS.index(name) for name in names]]
-    claims = claims_in(Boxes(np.array(edges, float), kinds * np.c_[scores,]), (200, 112))
+    claims = claims_in(Boxes(np.array(edges, float), kinds * np.c_[scores,]), np.array([0, -9, 200, 103]))
     assert [claim.edges.tolist() for claim in claims] == [[100, 50, 140, 80], [100, 75, 140, 110], [5, 10, 28, 50]]
     assert [claim.is_open.tolist() for claim in claims[:2]] == [[False, False, False, True]] * 2

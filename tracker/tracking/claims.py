@@ -24,13 +24,13 @@ class Claim(NamedTuple):
         return int(self.votes.argmax())
 
 
-def claims_in(boxes: Boxes, size: tuple[int, int]) -> list[Claim]:
-    """The surest first."""
+def claims_in(boxes: Boxes, picture: np.ndarray) -> list[Claim]:
+    """The surest first. `picture` has the edges of the frame, which may have swayed."""
     boxes = _with_riders(_single(boxes))
     best = boxes.scores.max(1)
     solid = boxes.edges[best > WEAK_SCORE]
     return [
-        Claim(edges, scores * scores.max() / scores.sum(), float(scores.max()), _open_sides(edges, solid, size))
+        Claim(edges, scores * scores.max() / scores.sum(), float(scores.max()), _open_sides(edges, solid, picture))
         for edges, scores in zip(*boxes.where(np.argsort(-best, kind="stable")), strict=True)
     ]
 
@@ -57,9 +57,9 @@ def _with_riders(boxes: Boxes) -> Boxes:
     return Boxes(edges, boxes.scores).where(kept)
 
 
-def _open_sides(edges: np.ndarray, others: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def _open_sides(edges: np.ndarray, others: np.ndarray, picture: np.ndarray) -> np.ndarray:
     sides, each = np.tile(edges[2:] - edges[:2], 2), np.arange(4)
     strips = np.tile(edges, (4, 1))
     strips[each, each], strips[each, (each + 2) % 4] = edges + OUTWARD * STRIP * sides, edges
     is_hidden = shared_area(strips, others[others[:, 3] > edges[3]]).sum(1) > HIDDEN * area(strips)
-    return is_hidden | (np.abs(edges - (0, 0, *size)) < BORDER_PX + BORDER_SHARE * sides)
+    return is_hidden | (OUTWARD * (picture - edges) < BORDER_PX + BORDER_SHARE * sides)

@@ -40,18 +40,24 @@ class Looks:
     def look(self, evidence: Evidence) -> Boxes:
         frame = evidence.frame
         found = self._detector.find(frame, self._tiles(frame.size))
-        corners = resize_pixels(found.edges.reshape(-1, 2), frame.size, self._size)
-        if evidence.sway is not None:
-            back = cv2.invertAffineTransform(evidence.sway)
-            corners = corners @ back[:, :2].T + back[:, 2]
-        edges = corners.reshape(-1, 4)
+        edges = self._in_scene(found.edges, evidence)
         centres = ((edges[:, :2] + edges[:, 2:]) / 2).clip(0, np.subtract(self._size, 1)).astype(int)
         return Boxes(edges, found.scores).where(evidence.code[centres[:, 1], centres[:, 0]] != UNSEEN)
+
+    def picture(self, evidence: Evidence) -> np.ndarray:
+        return self._in_scene(np.array([0, 0, *evidence.frame.size]) - 0.5, evidence)[0]
 
     def clearness(self, edges: np.ndarray) -> np.ndarray:
         """How large each box was in the last look, where 1 is large enough."""
         is_cropped = (edges[:, :2] > self._crop[:2]).all(1) & (edges[:, 2:] < self._crop[2:]).all(1)
         return np.sqrt(area(edges)) * np.where(is_cropped, self._crop_scale, self._scale) / CLEAR_SIDE_PX
+
+    def _in_scene(self, edges: np.ndarray, evidence: Evidence) -> np.ndarray:
+        corners = resize_pixels(edges.reshape(-1, 2), evidence.frame.size, self._size)
+        if evidence.sway is not None:
+            back = cv2.invertAffineTransform(evidence.sway)
+            corners = corners @ back[:, :2].T + back[:, 2]
+        return corners.reshape(-1, 4)
 
     def _tiles(self, frame_size: tuple[int, int]) -> list[Tile]:
         full, room = np.array(frame_size), np.array(self._detector.size)

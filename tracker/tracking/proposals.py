@@ -31,7 +31,7 @@ MOST_COST, COST_PER_SCORE, STRAYED_COST = 5.0, 10.0, 4.0
 TURNED = 0.25
 SLACK, SIZE_SLACK = 0.08, 0.1  # a track that fits badly is less sure of its place and size than it thinks
 ANYWHERE_M, NEIGHBOUR_M, ROLLED_M = 10.0, 12.0, 1.5
-PASSAGES, LANE_M = 400, 3.5
+PASSAGES, LANE_M, GUESS_SCORE = 400, 3.5, 0.3
 STANDING_SD_MS = 0.3
 GRID = np.stack(np.meshgrid(np.linspace(0.2, 0.8, 8), np.linspace(0.25, 0.85, 8)), -1).reshape(-1, 2)
 
@@ -57,7 +57,8 @@ class Proposals:
         )
 
     def new_track(self, claim: Claim, present: Present, must_move: bool) -> Track | None:
-        motion, time_s = self._motion(claim, present, not must_move), present.stage.time_s
+        may_guess = claim.kind >= CAR and claim.score > GUESS_SCORE
+        motion, time_s = self._motion(claim, present, may_guess), present.stage.time_s
         if motion is None or (must_move and not _is_moving(motion)):
             return None
         if not (placed := self._place(claim, claim.votes, self._ways(claim, motion, present), present.stage)):

@@ -74,7 +74,7 @@ class Witness:
         present, outlines = Present(stage, earlier, ground), self._outlines(stage.tracks, stage)
         self._looks.want(outlines)
         self._proposals.learn(stage.tracks)
-        claims = claims_in(self._looks.look(stage.evidence), self._size)
+        claims = claims_in(self._looks.look(stage.evidence), self._looks.picture(stage.evidence))
         edges = np.array([claim.edges for claim in claims]).reshape(-1, 4)
         self._looks.want(edges[area(edges) > 0.7 * self._proposals.smallest_px])
         overlaps, is_large = overlap(outlines, edges), area(edges) > LARGE_CARS * self._proposals.smallest_px
