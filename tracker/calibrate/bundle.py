@@ -126,8 +126,14 @@ def _outline_terms(
     for k, view in enumerate(specimen.views):
         parameters = np.concatenate([specimen.poses[k], specimen.shape])
         outline, edges, shares[k] = measure(mesh, parameters, doubt, view, setting, care, slopes[k])
-        rim = trace(mesh, posed(mesh, parameters), setting.lens, setting.sun, care.shadow_rays)
-        rim[:, WORLD : WORLD + 3] += rim[:, WORLD + 2, None] * [*setting.sun[:2], -1]
+        world = posed(mesh, parameters)
+        cast, patch = (
+            trace(mesh, world, setting.lens, sun, care.shadow_rays) for sun in (setting.sun, 0 * setting.sun)
+        )
+        cast[:, WORLD : WORLD + 2] += cast[:, WORLD + 2, None] * setting.sun[:2]
+        # On the sunny side `measure` takes the rim of the patch beneath, which the sun does not move.
+        rim = np.where(slopes[k, care.rays :, -SUN_PARAMETERS:-1].any(1, keepdims=True), cast, patch)
+        rim[:, WORLD + 2] = 0.0
         traced.append(np.vstack([outline, rim]))
         found.append(edges)
     outlines, edges = np.array(traced), np.array(found)

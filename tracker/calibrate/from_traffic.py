@@ -26,7 +26,7 @@ SIZE_DOUBTS = {2: 0.15, 4: 0.08, 6: 0.03}  # by the round before which families 
 TWIN_ROUND = 5  # before which mirrored marks are looked for
 MOST_TURN, TIGHTEST_RADIUS_M = 0.05, 500.0  # of a way that counts as straight
 STRAIGHT_SHARE = 0.35  # of the ways, on a road that does
-LEAST_AGREEMENT = 0.55
+LEAST_AGREEMENT, CHANCE_AGREEMENT = 0.54, 0.2  # the second is divided by the vehicles: a wrong camera can suit a few
 UNSETTLED_SDS = 1.5
 # A fit's own covariance leaves out the flaws that all its vehicles share.
 OVERCONFIDENCE = 3.0
@@ -94,7 +94,7 @@ class TrafficCalibrator:
                 vehicles=count,
                 why_not=f"finding the camera takes {FEWEST_SPECIMENS} vehicles seen clearly, and there were {count}",
             )
-        if bundle is None or mount is None or bundle.agreement < LEAST_AGREEMENT:
+        if bundle is None or mount is None or bundle.agreement < LEAST_AGREEMENT + CHANCE_AGREEMENT / count:
             return CalibrationTable(vehicles=count, why_not="the vehicles' outlines are too faint, or fit no camera")
         ways = [
             carried(each.poses, bundle.camera, self.camera.resized(bundle.camera.image_size))[0]

@@ -39,7 +39,8 @@ from tracker.video.frame import Frame
 # The first pass tracks a few vehicles with a rough camera. Each later one starts again with the camera found so far.
 MOST_PASSES, FIRST_SPECIMENS, FIRST_SHARE = 4, 6, 0.3
 # Effort is about a second of one core, but is counted in frames and vehicles, so that a file always gives one result.
-EFFORT, EFFORT_PER_SPECIMEN = 12.0, 0.06
+EFFORT, MOST_EFFORT = 12.0, 18.0  # the more is for a camera that two passes have not settled
+EFFORT_PER_SPECIMEN = 0.06
 EFFORT_PER_MEGAPIXEL, EFFORT_PER_FRAME, EFFORT_PER_SIGHTING, EFFORT_PER_SPOT = 0.0015, 0.0015, 0.0005, 0.5
 STAGE = "Finding the camera"
 
@@ -74,14 +75,16 @@ class TrafficSampler:
         camera = start or find_provisional_camera(self._open(spot), road)
         for number in range(start is not None, MOST_PASSES):
             calibrator, tracked_with = TrafficCalibrator(camera, self._model, steadied), camera
-            until = self._spent + (EFFORT - self._spent) * (1.0 if number else FIRST_SHARE)
+            until = self._spent + ((MOST_EFFORT if number > 1 else EFFORT) - self._spent) * (
+                1.0 if number else FIRST_SHARE
+            )
             before = self._spent
             vehicles = self._track(spots, calibrator, MOST_SPECIMENS if number else FIRST_SPECIMENS, until)
             calibrator.refine()
             camera = calibrator.camera
             self._spent += EFFORT_PER_SPECIMEN * len(calibrator.specimens)
             is_hopeless = not any(each.is_well_fitted for each in calibrator.specimens)  # as by night
-            if number and (is_hopeless or has_settled(tracked_with, camera) or 2 * self._spent - before > EFFORT):
+            if number and (is_hopeless or has_settled(tracked_with, camera) or 2 * self._spent - before > MOST_EFFORT):
                 break
         return TrafficSample(camera, calibrator.findings(), picture, vehicles, tracked_with, calibrator.specimens)
 
