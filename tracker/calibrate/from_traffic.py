@@ -30,7 +30,7 @@ LEAST_AGREEMENT, CHANCE_AGREEMENT = 0.54, 0.2  # the second is divided by the ve
 UNSETTLED_SDS = 1.5
 # A fit's own covariance leaves out the flaws that all its vehicles share.
 OVERCONFIDENCE = 3.0
-OWN_SCALE_SD = 0.04  # and each vehicle's own flaws, which matter when there are few
+OWN_SCALE_SD = 0.09  # of one vehicle's fit, with the chance of its being put in the wrong family
 USUAL_STRAIN = 0.6
 MOST_WAYS = 8
 SETTLED = np.array([0.1, 0.02, 0.02, 0.05, 0.04])  # a change in each part of the mount
