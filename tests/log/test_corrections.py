@@ -23,6 +23,7 @@ from tracker.log.corrections import (
     undo_correction,
 )
 from tracker.log.current import CurrentTables
+from tracker.log.export import export_csv
 from tracker.log.progress import Checkpoint
 from tracker.log.reader import Log
 from tracker.log.spot_check import add_spots, agreement, count_spot, read_spots
@@ -179,6 +180,28 @@ def test_corrections_while_a_writer_is_at_work_reach_its_files(tmp_path):
                 remove_vehicle(tmp_path, 2)
     rows = csv.DictReader((tmp_path / "vehicles.csv").read_text().splitlines())
     assert [(row["vehicle_id"], row["class"]) for row in rows] == [("1", "bus"), ("3", "car")]
+
+
+def test_a_slow_rewriting_of_the_files_holds_no_writer_up_and_loses_no_row(tmp_path, monkeypatch):
+    current, may_go_on = CurrentTables(tmp_path / "log.sqlite", tracks=False), threading.Event()
+
+    def slow_export(*arguments, **options):
+        assert may_go_on.wait(30)
+        export_csv(*arguments, **options)
+
+    with closing(start_log(tmp_path)) as writer:
+        for vehicle in traffic()[:4]:
+            with writer.transaction():
+                writer.add_vehicle(vehicle, CAMERA)
+            current.update([vehicle.vehicle_id], False, wait=vehicle.vehicle_id == 1)
+            if vehicle.vehicle_id == 1:
+                set_class(tmp_path, 1, "bus")
+                monkeypatch.setattr("tracker.log.current.export_csv", slow_export)
+        assert len((tmp_path / "vehicles.csv").read_text().splitlines()) == 2
+        may_go_on.set()
+        current.update([], False)
+    rows = csv.DictReader((tmp_path / "vehicles.csv").read_text().splitlines())
+    assert [(row["vehicle_id"], row["class"] == "bus") for row in rows] == [(n, n == "1") for n in "1234"]
 
 
 @pytest.mark.parametrize(("first_frame", "expected"), [(0, "van"), (400, "car")])
