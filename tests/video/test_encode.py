@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from tests.video.clips import SIZE, assert_reads, scene
-from tracker.video.encode import VideoWriter
+from tracker.video.encode import VideoWriter, canvas
+from tracker.video.frame import Frame
 from tracker.video.recording import Recording
 
 
@@ -68,3 +69,13 @@ def test_a_full_disk():
     with pytest.raises(OSError) as caught:
         write(Path("/dev/full"), np.arange(50) / 10)
     assert caught.value.errno == errno.ENOSPC
+
+
+@pytest.mark.parametrize("size", [(64, 48), (65, 49)])
+@pytest.mark.parametrize("full_range", [False, True])
+def test_a_canvas_has_the_frames_own_colours(size, full_range):
+    halves = (size[1] + 1) // 2, (size[0] + 1) // 2
+    padded = np.tile(np.arange(60, 188, dtype=np.uint8), (size[1], 1))
+    u, v = np.full(halves, 100, np.uint8), np.full(halves, 150, np.uint8)
+    frame = Frame(0, 0.0, padded[:, : size[0]], u, v, full_range)
+    np.testing.assert_allclose(canvas(frame).astype(int), frame.to_bgr(), atol=2)

@@ -15,7 +15,7 @@ from tracker.log.schema import writing
 from tracker.log.units import Units, units_named
 from tracker.pipeline.control import Progress
 from tracker.shape.draw import draw_shape
-from tracker.video.encode import VideoWriter
+from tracker.video.encode import VideoWriter, canvas
 from tracker.video.footage import CUT_SLACK_S
 from tracker.video.frame import Frame
 from tracker.video.recording import Recording
@@ -43,7 +43,7 @@ def draw_video(log: Log, recording: Recording, path: Path, progress: Progress, s
             if frame.time_s - last_s > LONGEST_PAUSE_S:
                 left_out_s += frame.time_s - last_s - recording.step_s
             last_s = frame.time_s
-            bgr = frame.to_bgr()
+            bgr = canvas(frame)
             _draw_frame(bgr, curves, present, units)
             video.write(bgr, frame.time_s - left_out_s)
             progress("Drawing the video", frame.time_s, total_s)

@@ -109,15 +109,15 @@ class RunFolder:
                     file.unlink()
 
     def save_mask(self, frame: int, mask: np.ndarray) -> None:
-        self._save_image(MASKS_NAME, f"{frame:06d}", mask)
+        self._save_image(MASKS_NAME, f"{frame:06d}", mask, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 
     def save_picture(self, vehicle_id: int, bgr: np.ndarray) -> Path:
         return self._save_image(PICTURES_NAME, str(vehicle_id), bgr)
 
-    def _save_image(self, kind: str, stem: str, image: np.ndarray) -> Path:
+    def _save_image(self, kind: str, stem: str, image: np.ndarray, *settings: int) -> Path:
         path = self.path / kind / (stem + _FOLDER_SUFFIXES[kind])
         with writing(path):  # cv2.imwrite gives no reason when it fails
-            path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+            path.write_bytes(cv2.imencode(path.suffix, image, settings)[1].tobytes())
         return path
 
     def _has_begun(self) -> bool:

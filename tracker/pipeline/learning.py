@@ -144,7 +144,7 @@ def _filmed(recording: Recording, scene: Scene, follower: ShapeModel, progress: 
 
     warm_up_aloud(progress)
     tracker = prepare_tracker(recording, scene, model=follower, on_fit=take)
-    with closing(recording.frames()) as frames:
+    with closing(recording.frames(skip_spare=True)) as frames:
         for frame in frames:
             tracker.update(frame)
             progress("Recovering shapes", frame.time_s, recording.duration_s)

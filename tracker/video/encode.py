@@ -10,8 +10,17 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
+from tracker.video.frame import Frame
+
 TICKS_PER_S = 90_000
 USUAL_RATE = 25  # only steers the encoder's choices; times come from the caller
+
+
+def canvas(frame: Frame) -> np.ndarray:
+    """A frame in BGR, to draw on and write. Colour is halved again then, so it need not be smoothed as in `to_bgr`."""
+    if frame.full_range or frame.y.shape != (2 * frame.u.shape[0], 2 * frame.u.shape[1]):
+        return frame.to_bgr()
+    return cv2.cvtColorTwoPlane(frame.y, cv2.merge([frame.u, frame.v]), cv2.COLOR_YUV2BGR_NV12)
 
 
 class VideoWriter:
@@ -47,7 +56,7 @@ class VideoWriter:
         if width % 2 or height % 2:
             bgr = cv2.copyMakeBorder(bgr, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         planes = np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420), np.uint8)
-        picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         self._last_tick = picture.pts = max(round(time_s * TICKS_PER_S), self._last_tick + 1)
         self._container.mux(self._stream.encode(picture))
 

@@ -15,7 +15,7 @@ from tracker.log.tables import table
 from tracker.pipeline.folder import CLIPS_NAME
 from tracker.shape.draw import draw_shape
 from tracker.shape.mesh import COARSE
-from tracker.video.encode import VideoWriter
+from tracker.video.encode import VideoWriter, canvas
 from tracker.video.footage import Excerpt, Part
 from tracker.video.frame import Frame
 from tracker.video.recording import Recording
@@ -115,5 +115,5 @@ def _encode(
         raise InputError("There is no footage of that time.")
     with VideoWriter(path, first.size, pixel_aspect, preset="ultrafast") as film:
         for frame in itertools.chain([first], small):
-            draw(bgr := frame.to_bgr(), frame.time_s)
+            draw(bgr := canvas(frame), frame.time_s)
             film.write(bgr, frame.time_s)
