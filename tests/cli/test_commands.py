@@ -58,11 +58,20 @@ def test_bad_input_is_one_line_and_status_two(roadshape, words):
     assert (status, len(said.splitlines())) == (2, 1)
 
 
-def test_help_loads_nothing_heavy():
-    code = "import sys, tracker.cli.main; print({'numpy', 'cv2', 'av', 'numba', 'pydantic'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
 @pytest.mark.parametrize("name", tracker.__all__)
 def test_the_library_has_what_it_lists(name):
     assert getattr(tracker, name).__name__ == name
+
+
+@pytest.mark.parametrize(
+    ("module", "needless"),
+    [
+        ("cli.main", {"numpy", "cv2", "numba", "scipy", "av", "pydantic", "rich"}),
+        ("log.export", {"numba", "scipy", "pandas", "av"}),
+        ("pipeline.run", {"pandas", "matplotlib", "trimesh"}),
+    ],
+)
+def test_slow_libraries_load_only_where_they_are_needed(module, needless):
+    code = f"import sys, tracker.{module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not needless.intersection(loaded)

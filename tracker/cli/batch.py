@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from tracker.cli.loading import loading
 from tracker.cli.run import INTERRUPTED
 from tracker.cli.watch import print_message
 
@@ -21,7 +22,8 @@ def batch(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier runs, and do not carry them on.")] = False,
 ) -> None:
     """Run many recordings, or one long one, on all cores or on a cluster."""
-    from tracker.pipeline.batch import run_batch
+    with loading():
+        from tracker.pipeline.batch import run_batch
 
     outcomes = run_batch(jobs, out, workers=workers, cluster=cluster, overwrite=overwrite, announce=print_message)
     width = max(len("Job"), *(len(outcome.name) for outcome in outcomes))

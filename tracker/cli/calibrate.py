@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from tracker.cli.loading import loading
 from tracker.cli.options import RunDir
 from tracker.cli.run import describe
 from tracker.log.units import units_named
@@ -30,10 +31,10 @@ def calibrate(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an --out that is not the --scene.")] = False,
 ) -> None:
     """Find the camera from the traffic, ground points and the scene's known facts, and save it."""
-    # Imported here so that --help does not wait for OpenCV and SciPy.
-    from tracker.calibrate.advice import describe_scale
-    from tracker.cli.progress import showing_progress
-    from tracker.pipeline import calibration
+    with loading():
+        from tracker.calibrate.advice import describe_scale
+        from tracker.cli.progress import showing_progress
+        from tracker.pipeline import calibration
 
     with showing_progress() as progress:
         saved = calibration.calibrate(
@@ -53,8 +54,9 @@ def recalibrate(
     points: Points = None,
 ) -> None:
     """Give a finished run new facts or a better camera, and measure its vehicles again without the video."""
-    from tracker.log.reader import Log
-    from tracker.pipeline import recalibration
+    with loading():
+        from tracker.log.reader import Log
+        from tracker.pipeline import recalibration
 
     summary = recalibration.recalibrate(folder, scene, points=points, announce=_say)
     with Log(folder) as log:
@@ -69,8 +71,9 @@ def check(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier picture.")] = False,
 ) -> None:
     """Say from a minute of video where vehicles can be measured, how well, and what to change."""
-    from tracker.cli.progress import showing_progress
-    from tracker.pipeline.site_check import check_site
+    with loading():
+        from tracker.cli.progress import showing_progress
+        from tracker.pipeline.site_check import check_site
 
     with showing_progress() as progress:
         site, path = check_site(sources, out, scene=scene, frame_rate=fps, overwrite=overwrite, progress=progress)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from tracker.cli.loading import loading
 from tracker.cli.options import Dates, Hours, Interval, RunDir, StudyUnits, Weekdays
 
 Format = Literal["csv", "parquet", "xlsx", "utdf", "mot", "ind", "ottrk", "geojson", "obj", "glb"]
@@ -24,7 +25,8 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files of the same names.")] = False,
 ) -> None:
     """Write a run's tables, study, tracks or 3-D shapes for other programs, without the video."""
-    from tracker.study import export as study
+    with loading():
+        from tracker.study import export as study
 
     paths, remarks = study.export(
         folder,

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
+from tracker.cli.loading import loading
 from tracker.cli.options import RunDir
 
 File = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's file, such as fleet.json.")]
@@ -19,7 +20,8 @@ gallery = typer.Typer(no_args_is_help=True, help="Keep named vehicles for `run -
 @gallery.command()
 def enrol(file: File, name: Name, folder: RunDir, vehicle_id: VehicleId) -> None:
     """Enrol a logged vehicle under a new name. The gallery is made if there is none."""
-    from tracker.pipeline.gallery_file import change_gallery, logged_sighting
+    with loading():
+        from tracker.pipeline.gallery_file import change_gallery, logged_sighting
 
     sighting = logged_sighting(folder, vehicle_id)
     change_gallery(file, lambda before: before.enrolled(name, sighting), create=True)
@@ -29,7 +31,8 @@ def enrol(file: File, name: Name, folder: RunDir, vehicle_id: VehicleId) -> None
 @gallery.command()
 def add(file: File, name: Name, folder: RunDir, vehicle_id: VehicleId) -> None:
     """Add a further sighting of an enrolled vehicle."""
-    from tracker.pipeline.gallery_file import change_gallery, logged_sighting
+    with loading():
+        from tracker.pipeline.gallery_file import change_gallery, logged_sighting
 
     sighting = logged_sighting(folder, vehicle_id)
     change_gallery(file, lambda before: before.with_sighting(name, sighting))
@@ -39,7 +42,8 @@ def add(file: File, name: Name, folder: RunDir, vehicle_id: VehicleId) -> None:
 @gallery.command("list")
 def list_names(file: File) -> None:
     """Print each name with its sightings."""
-    from tracker.pipeline.gallery_file import read_gallery
+    with loading():
+        from tracker.pipeline.gallery_file import read_gallery
 
     vehicles = read_gallery(file).vehicles
     for name, sightings in vehicles.items():
@@ -51,7 +55,8 @@ def list_names(file: File) -> None:
 @gallery.command()
 def rename(file: File, name: Name, new_name: Annotated[str, Argument(metavar="NEW_NAME")]) -> None:
     """Give a vehicle another name. Earlier runs keep the old one."""
-    from tracker.pipeline.gallery_file import change_gallery
+    with loading():
+        from tracker.pipeline.gallery_file import change_gallery
 
     change_gallery(file, lambda before: before.renamed(name, new_name))
     print(f"Renamed {name!r} to {new_name!r}.", file=sys.stderr)
@@ -60,7 +65,8 @@ def rename(file: File, name: Name, new_name: Annotated[str, Argument(metavar="NE
 @gallery.command()
 def remove(file: File, name: Name) -> None:
     """Remove a vehicle and all its sightings."""
-    from tracker.pipeline.gallery_file import change_gallery
+    with loading():
+        from tracker.pipeline.gallery_file import change_gallery
 
     change_gallery(file, lambda before: before.without(name))
     print(f"Removed {name!r}.", file=sys.stderr)

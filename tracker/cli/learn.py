@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tracker.cli.loading import loading
 from tracker.errors import InputError
 
 
@@ -25,8 +26,9 @@ def learn(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the model and its pictures.")] = False,
 ) -> None:
     """Learn a shape model from vehicles on video, for `run --model`."""
-    from tracker.cli.progress import showing_progress
-    from tracker.pipeline import learning
+    with loading():
+        from tracker.cli.progress import showing_progress
+        from tracker.pipeline import learning
 
     try:
         numbers = None if only is None else {int(word) for word in only.replace(",", " ").split()}

@@ -1,4 +1,4 @@
-"""The `roadshape` command. Each subcommand imports its work when it is called, so that help comes at once."""
+"""The `roadshape` command."""
 
 import sys
 from typing import Annotated

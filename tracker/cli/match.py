@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from tracker.cli.loading import loading
 from tracker.errors import InputError
 
 Measure = Literal["full", "shape", "paper", "paper-root"]
@@ -27,8 +28,9 @@ def match(
     max_travel: Annotated[float | None, Option(metavar="SECONDS", help="The most. By default 1800.")] = None,
 ) -> None:
     """Find each vehicle of run B among those of run A, and print CSV."""
-    from tracker.pipeline import matching
-    from tracker.recognise.verdict import FALSE_MATCH_RATE
+    with loading():
+        from tracker.pipeline import matching
+        from tracker.recognise.verdict import FALSE_MATCH_RATE
 
     measure = "shape" if shape_only and measure == "full" else measure
     writer, announce = csv.writer(sys.stdout, lineterminator="\n"), partial(print, file=sys.stderr)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from tracker.cli.loading import loading
 from tracker.cli.options import RunDir, Start, TimeZone
 from tracker.cli.run import describe
 from tracker.log.units import units_named
@@ -18,8 +19,9 @@ def recount(
     time_zone: TimeZone = None,
 ) -> None:
     """Change a run's lines, site facts or clock, and count again without the video."""
-    from tracker.log.reader import Log
-    from tracker.pipeline import recount as pipeline
+    with loading():
+        from tracker.log.reader import Log
+        from tracker.pipeline import recount as pipeline
 
     summary = pipeline.recount(folder, scene, start=start, time_zone=time_zone)
     with Log(folder) as log:

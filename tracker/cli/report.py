@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from tracker.cli.loading import loading
 from tracker.cli.options import Dates, Hours, Interval, RunDir, StudyUnits, Weekdays
 from tracker.errors import InputError
 
@@ -22,12 +23,13 @@ def report(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an --out that is not a report.")] = False,
 ) -> None:
     """Write a run's traffic study as one HTML file, to read or print."""
-    from tracker.log.reader import Log
-    from tracker.pipeline.recount import scene_was_edited
-    from tracker.study.findings import findings
-    from tracker.study.period import Period
-    from tracker.study.report import REPORT_NAME, write_report
-    from tracker.study.study import Study
+    with loading():
+        from tracker.log.reader import Log
+        from tracker.pipeline.recount import scene_was_edited
+        from tracker.study.findings import findings
+        from tracker.study.period import Period
+        from tracker.study.report import REPORT_NAME, write_report
+        from tracker.study.study import Study
 
     with Log(folder) as log:
         study = Study(log, Period.parse(dates, weekdays, hours), interval, units)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from tracker.cli.loading import loading
 from tracker.cli.options import Dates, Hours, Json, Start, TimeZone, Weekdays
 from tracker.cli.watch import print_message, print_record
 from tracker.errors import InputError
@@ -60,8 +61,9 @@ def run(
         _run_live(sources[0], scene, out, as_json, units, method=method, gallery=gallery, **live, **shared)
         return
     _refuse(live | _given(json=as_json), "a live camera")
-    from tracker.cli.progress import showing_progress
-    from tracker.pipeline import run as pipeline
+    with loading():
+        from tracker.cli.progress import showing_progress
+        from tracker.pipeline import run as pipeline
 
     try:
         with showing_progress() as progress:
@@ -97,7 +99,8 @@ def run(
 
 
 def _run_live(source: str, scene: Path | None, out: Path | None, as_json: bool, units: str, **options: Any) -> None:
-    from tracker.pipeline.live import run_live
+    with loading():
+        from tracker.pipeline.live import run_live
 
     on_vehicle = print_record if as_json else None
     summary = run_live(source, scene, out, units=units, on_vehicle=on_vehicle, announce=print_message, **options)

@@ -7,6 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tracker.cli.loading import loading
+
 WAKE_EVERY_S = 0.5  # on Windows, Ctrl-C does not interrupt a wait
 
 
@@ -26,10 +28,11 @@ def serve(
     import threading
     import webbrowser
 
-    from tracker.pipeline.control import deferred_interrupt
-    from tracker.web.access import TOKEN_VARIABLE, Access
-    from tracker.web.server import serving
-    from tracker.web.workspace import Workspace
+    with loading():
+        from tracker.pipeline.control import deferred_interrupt
+        from tracker.web.access import TOKEN_VARIABLE, Access
+        from tracker.web.server import serving
+        from tracker.web.workspace import Workspace
 
     access, workspace = Access.of(host, os.environ.get(TOKEN_VARIABLE)), Workspace(sources or [], out, scene, gallery)
     with serving(workspace, access, port) as link, deferred_interrupt() as stopped:

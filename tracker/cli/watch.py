@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from tracker.cli.loading import loading
 from tracker.cli.options import Json
 
 
@@ -17,7 +18,8 @@ def watch(
     as_json: Json = False,
 ) -> None:
     """Log many live cameras, each in its own folder, until stopped."""
-    from tracker.pipeline.cameras import watch_cameras
+    with loading():
+        from tracker.pipeline.cameras import watch_cameras
 
     watch_cameras(cameras, out, print_message, print_record if as_json else None)
 

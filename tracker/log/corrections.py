@@ -12,8 +12,7 @@ from tracker.calibrate.scene import Line
 from tracker.errors import InputError
 from tracker.log.amend import CLASS, CROSSING, JOIN, REMOVE, VEHICLE, Amender
 from tracker.log.reader import Log
-from tracker.log.schema import writing
-from tracker.log.writer import BUSY_S
+from tracker.log.schema import BUSY_S, writing
 from tracker.tracking.records import CLASSES
 
 LONGEST_BREAK_S = 300.0  # between two tracks that are joined

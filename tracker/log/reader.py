@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from tracker.geometry.camera import Camera
 from tracker.log.clock import Clock
 from tracker.log.packing import unpack_camera, unpack_floats, unpack_outlines, unpack_path
 from tracker.log.schema import APPLICATION_ID, FORMAT_VERSION, LOG_NAME
-from tracker.shape.model import ShapeModel
 from tracker.tracking.records import Trajectory, Vehicle
+
+if TYPE_CHECKING:
+    from tracker.shape.model import ShapeModel
 
 _parsed_scene = lru_cache(maxsize=4)(parse_scene)  # a live run opens its log for every vehicle
 
@@ -29,7 +31,7 @@ class LoggedVehicle(NamedTuple):
 
     vehicle: Vehicle
     camera: Camera
-    model: ShapeModel
+    model: "ShapeModel"
 
 
 class Log:
@@ -99,8 +101,10 @@ class Log:
         """The latest of the scene's own view."""
         return next((each for each in reversed(self.cameras.values()) if not each.moved), None)
 
-    def model(self, digest: str) -> ShapeModel:
+    def model(self, digest: str) -> "ShapeModel":
         if digest not in self._models:
+            from tracker.shape.model import ShapeModel  # it brings numba, which reading tables has no need of
+
             self._models[digest] = ShapeModel.from_bytes(self.value("SELECT data FROM models WHERE digest = ?", digest))
         return self._models[digest]
 

@@ -11,6 +11,7 @@ from tracker.errors import InputError
 LOG_NAME = "log.sqlite"
 APPLICATION_ID = int.from_bytes(b"RSHP")
 FORMAT_VERSION = 1
+BUSY_S = 30.0  # how long to wait for a recount, or for a reader of a closed log
 SEAM_S = 1.0  # sources that follow each other this closely have no gap between them
 
 # Arrays have tables of their own, so that a query over every vehicle reads only short rows.

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import cv2
 import numpy as np
@@ -19,17 +19,17 @@ from tracker.log.export import replacing_path
 from tracker.log.packing import pack_camera, pack_floats, pack_outlines, pack_path
 from tracker.log.people import is_person
 from tracker.log.progress import Checkpoint, clip_row, storable
-from tracker.log.schema import SCHEMA, software_version, writing
+from tracker.log.schema import BUSY_S, SCHEMA, software_version, writing
 from tracker.log.sketch import pack_sketch
-from tracker.recognise.gallery import Gallery, Identity
-from tracker.recognise.signatures import Fitted
 from tracker.shape.model import ShapeModel
 from tracker.tracking.records import Vehicle
 from tracker.video.footage import Part
 from tracker.video.recording import Gap
 
+if TYPE_CHECKING:
+    from tracker.recognise.gallery import Gallery, Identity
+
 SourceState = Literal["reading", "stopped", "done", "skipped"]
-BUSY_S = 30.0  # how long to wait for a recount, or for a reader of a closed log
 TOUCHING_S = 0.002
 STILL_SIDE_PX = 960  # enough to recognise the site by
 
@@ -222,16 +222,16 @@ class LogWriter:
             self._insert("appearances", vehicle_id, pack_floats(vehicle.appearance))
         self.add_measurement(vehicle, camera, self.use_camera(camera, times_s[1]), self._model_digest)
         if self._gallery and camera.metric and not vehicle.timed_by_lamps:
-            self.set_identity(vehicle_id, self._gallery.identify(Fitted.of(vehicle, self._model)))
+            self.set_identity(vehicle_id, self._gallery.identify_record(vehicle, self._model))
 
-    def use_gallery(self, gallery: Gallery | None) -> None:
+    def use_gallery(self, gallery: "Gallery | None") -> None:
         """Name the vehicles that are added from now on."""
         self._gallery = gallery
         if gallery:
             with self.transaction():
                 self.set({"gallery": gallery.digest})
 
-    def set_identity(self, vehicle_id: int, identity: Identity) -> None:
+    def set_identity(self, vehicle_id: int, identity: "Identity") -> None:
         self._database.execute("REPLACE INTO identities VALUES (?, ?, ?)", (vehicle_id, *identity))
 
     def add_measurement(self, vehicle: Vehicle, camera: Camera, camera_id: int, model_digest: str) -> None:

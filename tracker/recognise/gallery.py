@@ -14,7 +14,9 @@ from tracker.recognise.distance import Features, distances, features_of, fused
 from tracker.recognise.signatures import Fitted, Signatures, signatures_of
 from tracker.recognise.surface import MEASUREMENTS
 from tracker.recognise.verdict import SCALES, judge
+from tracker.shape.model import ShapeModel
 from tracker.tracking.appearance import UNSEEN_APPEARANCE
+from tracker.tracking.records import Vehicle
 
 FORMAT_VERSION = 1
 LONGEST_NAME = 100
@@ -64,6 +66,9 @@ class Gallery:
         seen = features_of(signatures_of([vehicle]))
         nearest = judge(distances(self._features, 0, len(self.vehicles), seen, 0), SCALES["full"])
         return Identity(list(self.vehicles)[nearest.place] if nearest.verdict == "same" else None, nearest.distance)
+
+    def identify_record(self, vehicle: Vehicle, model: ShapeModel) -> Identity:
+        return self.identify(Fitted.of(vehicle, model))
 
     def enrolled(self, name: str, sighting: Sighting) -> Self:
         return type(self)(self.vehicles | {self._free(name): [self._new(sighting)]})

@@ -2,21 +2,26 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from tracker.errors import InputError
 from tracker.log.clock import Clock
 from tracker.study.spans import Spans
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MINUTE_S, QUARTER_S, HOUR_S, DAY_S = 60, 900, 3600, 86400
 MAX_TICKS = 3_000_000  # over five years of minutes
 FULLY_OBSERVED = 0.99  # a few lost frames do not spoil an interval
 
 
-def local_times(clock: Clock, time_s: ArrayLike) -> pd.DatetimeIndex:
+def local_times(clock: Clock, time_s: ArrayLike) -> "pd.DatetimeIndex":
+    import pandas as pd  # slow to load and large, and a run needs it only for --dates, --weekdays and --hours
+
     unix_ms = np.rint((np.asarray(time_s, float) + clock.epoch_s) * 1000).astype("datetime64[ms]")
     return pd.DatetimeIndex(unix_ms, tz="UTC").tz_convert(clock.tzinfo)
 

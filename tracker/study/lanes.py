@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.path import Path as Outline
 
 from tracker.calibrate.scene import Lane
 from tracker.geometry.camera import Camera
@@ -20,6 +19,8 @@ def assign_lanes(passages: pd.DataFrame, lanes: list[Lane], camera: Camera | Non
     """At a line that no outline covers, lanes are found, and numbered from the driver's left."""
     names = pd.Series(OUTSIDE, passages.index, dtype=object)
     if camera and lanes:
+        from matplotlib.path import Path as Outline  # slow to load, and few scenes outline their lanes
+
         pixels = camera.image_from_ground(passages[["x_m", "y_m"]].to_numpy())
         for lane in reversed(lanes):
             names[Outline(lane.pixels).contains_points(pixels)] = lane.name

@@ -8,8 +8,7 @@ from pathlib import Path
 from tracker.errors import InputError
 from tracker.log.export import export_csv
 from tracker.log.reader import Log
-from tracker.log.schema import LOG_NAME, writing
-from tracker.log.writer import BUSY_S
+from tracker.log.schema import BUSY_S, LOG_NAME, writing
 from tracker.pipeline.folder import locked
 
 QUIET_S = 1.5  # corrections come in bursts
