@@ -7,29 +7,28 @@ A browser's own drawing is not included.
 import argparse
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import httpx
 from study import repeat_hour, write_hour
+from usage import ROADSHAPE, VIDEOS
 
 MOST_COST, MOST_CLICK_S = 0.15, 0.2
 WATCH_S, STATUS_S = 0.2, 0.7  # as in the page's watch.js and run.js
 SORTS = ("doubt", "vehicle_id", "time_s", "class", "speed_ms", "length_m")
-VIDEOS = Path(__file__).parents[1] / "videos"
 
 
 @contextmanager
 def server(folder: Path) -> Iterator[httpx.Client]:
-    command = [sys.executable, "-m", "tracker.cli", "serve", "--port", "0", "--no-browser"]
+    command = [*ROADSHAPE, "serve", "--port", "0", "--no-browser"]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as child:
         try:
             if not (link := re.search(r"http://\S+/", said := child.stderr.readline())):
@@ -133,8 +132,6 @@ def main() -> None:
                 print(f"Watching costs {cost:.1%} of the speed; the target is under {MOST_COST:.0%}.\n")
             (folder / "week").mkdir()
             write_hour(folder / "hour.sqlite")
-            with closing(sqlite3.connect(folder / "hour.sqlite")) as hour, hour:
-                hour.execute("UPDATE measurements SET family = 'car'")  # so that each has a shape to show
             repeat_hour(folder / "hour.sqlite", folder / "week" / "log.sqlite", weeks=1)
             click_s = slowest_click(api)
             print(f"The slowest takes {1000 * click_s:.0f} ms; the target is under {1000 * MOST_CLICK_S:.0f}.")

@@ -7,17 +7,14 @@ import argparse
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-import psutil
+from usage import ROADSHAPE, VIDEOS, Command, usage_of
 
-VIDEOS = Path(__file__).resolve().parents[1] / "videos"
-MEMORY_EVERY_S = 0.05
+WARM_UP = [sys.executable, "-c", "from tracker.tracking.tracker import warm_up; warm_up()"]
 DECODE = """
 import av, sys, time
 with av.open(sys.argv[1]) as video:
@@ -25,24 +22,12 @@ with av.open(sys.argv[1]) as video:
     print(sum(1 for _ in video.decode(video=0)) / (time.perf_counter() - start))
 """
 
-Command = list[str | Path]
 
-
-def measure(command: Command) -> tuple[float, float]:
-    """The rate that a command prints, and its sampled peak of resident memory in MB."""
-    peak = 0
-    with tempfile.TemporaryFile("w+") as output:
-        child = psutil.Popen(command, stdout=output, stderr=subprocess.STDOUT)
-        while child.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(part.memory_info().rss for part in (child, *child.children(recursive=True))))
-            time.sleep(MEMORY_EVERY_S)
-        output.seek(0)
-        text = output.read()
-    if child.returncode:
-        sys.exit(text)
+def measure(command: Command, **options: Any) -> tuple[float, float]:
+    """The rate that a command prints, and its peak of memory in MB."""
+    *_, peak_mb, text = usage_of(command, **options)
     rates = re.findall(r"(\d+) frames a second", text) or re.findall(r"^[\d.]+$", text, re.MULTILINE)
-    return float(rates[-1]), peak / 1e6
+    return float(rates[-1]), peak_mb
 
 
 def contenders(options: argparse.Namespace, work: Path) -> dict[str, Command]:
@@ -50,7 +35,7 @@ def contenders(options: argparse.Namespace, work: Path) -> dict[str, Command]:
     given = ["--scene", shutil.copy(options.scene, work / "scene.toml")] if options.scene else []
     given += ["--detector", options.detector] if options.detector else []
     commands: dict[str, Command] = {
-        "roadshape": [sys.executable, "-m", "tracker.cli", "run", video, *given, "--out", work / "run", "--overwrite"],
+        "roadshape": [*ROADSHAPE, "run", video, *given, "--out", work / "run", "--overwrite"],
         "decoding alone": [sys.executable, "-c", DECODE, video],
     }
     for peer in options.peers if options.reference else ():
@@ -71,7 +56,7 @@ def main() -> None:
     if not options.video:
         options.video, options.scene = VIDEOS / "sample.mp4", options.scene or VIDEOS / "sample.toml"
 
-    subprocess.run([sys.executable, "-c", "from tracker.tracking.tracker import warm_up; warm_up()"], check=True)
+    usage_of(WARM_UP)
     with tempfile.TemporaryDirectory() as work:
         commands = contenders(options, Path(work))
         rounds = [{name: measure(command) for name, command in commands.items()} for _ in range(options.rounds)]

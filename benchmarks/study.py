@@ -6,17 +6,14 @@ rise and fall; the copies leave out the full paths and shapes, which a report do
 
 import argparse
 import sqlite3
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import psutil
+from usage import ROADSHAPE, Usage, usage_of
 
 from tracker.calibrate.scene import Line, Scene
 from tracker.calibrate.scene_format import SiteTable
@@ -29,7 +26,8 @@ from tracker.tracking.records import Outlines, Trajectory, Vehicle
 
 WEEK_VEHICLES, BUSY_HOUR, RATE = 200_000, 2600, 25
 DAY = np.array([2, 1, 1, 1, 2, 6, 14, 24, 26, 17, 14, 14, 15, 15, 16, 20, 24, 26, 19, 13, 9, 7, 5, 3])
-CAMERA = Camera.looking((1280, 720), 800.0, (0.0, -45.0, 30.0), tilt_deg=35.0)
+CAMERA = replace(Camera.looking((1280, 720), 800.0, (0.0, -45.0, 30.0), tilt_deg=35.0), origin_m=(5e5, 5.6e6))
+SITE = SiteTable(name="Benchmark junction", map_grid="EPSG:25832", speed_limit_kmh=50)
 LEGS = {"west": 1, "south": 1j, "east": -1, "north": -1j}  # the way in
 SIZES_M = {"car": (4.4, 1.8, 1.5), "van": (5.6, 2.0, 2.3), "truck": (9.5, 2.5, 3.4), "bicycle": (1.8, 0.6, 1.7)}
 
@@ -53,20 +51,20 @@ def drive(number: int, rng: np.random.Generator) -> Vehicle:
     shape = np.array(SIZES_M[kind]), np.full(3, 0.1), np.zeros(4), np.eye(7)
     outlines = Outlines(frame[:0], np.zeros((0, 0, 3), np.float32))
     return Vehicle(
-        number, kind, "", 0.9, False, "grey", False, kind, *shape, path, (frame[0], frame[-1]), speed_ms, 0.1, outlines
+        number, kind, "", 0.9, False, "grey", False, "car", *shape, path, (frame[0], frame[-1]), speed_ms, 0.1, outlines
     )
 
 
-def write_hour(path: Path) -> None:
+def write_hour(path: Path, vehicles: int = BUSY_HOUR) -> None:
     ends = {name: np.array([-13 + 8j, -13 - 8j]) * way for name, way in LEGS.items()}
     pixels = {name: CAMERA.image_from_ground(np.column_stack([pair.real, pair.imag])) for name, pair in ends.items()}
     lines = [Line(name, tuple(map(tuple, pair.tolist())), "in", "out") for name, pair in pixels.items()]
-    scene = replace(Scene(CAMERA, lines), site=SiteTable(name="Benchmark junction", north_deg=90, speed_limit_kmh=50))
+    scene = replace(Scene(CAMERA, lines), site=SITE)
     settings = {"units": "metric", "clock": Clock(datetime(2026, 10, 20), "Europe/Berlin", "--start").to_setting()}
     rng = np.random.default_rng(0)
     with closing(LogWriter(path, scene, load_model(), settings)) as log, log.transaction():
         log.begin_source(Path("junction.mp4"), CAMERA.image_size, 1.0, None, None)
-        for number in range(1, BUSY_HOUR + 1):
+        for number in range(1, vehicles + 1):
             log.add_vehicle(drive(number, rng), CAMERA)
         log.advance(3600 * RATE, 3600.0, "done")
 
@@ -91,17 +89,8 @@ def repeat_hour(hour_log: Path, path: Path, weeks: int) -> None:
             )
 
 
-def time_report(folder: Path) -> tuple[float, float, float]:
-    """Seconds on the clock and of processor time, with imports, and the sampled peak of memory in MB."""
-    started_s, peak, used_s = time.perf_counter(), 0, 0.0
-    child = psutil.Popen([sys.executable, "-m", "tracker.cli", "report", folder], stderr=subprocess.PIPE, text=True)
-    while child.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak, used_s = max(peak, child.memory_info().rss), sum(child.cpu_times()[:2])
-        time.sleep(0.02)
-    if child.returncode:
-        sys.exit(child.stderr.read())
-    return time.perf_counter() - started_s, used_s, peak / 1e6
+def time_report(folder: Path) -> Usage:
+    return usage_of([*ROADSHAPE, "report", folder])
 
 
 def main() -> None:
