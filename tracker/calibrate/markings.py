@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
-from scipy.signal import find_peaks
 
 from tracker.geometry.camera import Camera
 
@@ -38,6 +37,8 @@ class _Plan:
     """The paint along one way, from above. Rows run along it."""
 
     def __init__(self, road: np.ndarray, camera: Camera, start_m: np.ndarray, end_m: np.ndarray) -> None:
+        from scipy.signal import find_peaks  # slow to load, and a run with a camera has no need of it
+
         self._camera, self._start = camera, complex(*start_m)
         way = complex(*(end_m - start_m))
         self._ahead, self._across_m = way / abs(way), np.arange(-ASIDE_M, ASIDE_M, ACROSS_M)

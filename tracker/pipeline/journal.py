@@ -189,7 +189,8 @@ class Journal:
             for record in records.values():
                 self._on_vehicle(record)
         with self.surviving("tables"):
-            self.tables.update(written, self._gaps_changed or bool(self._gap) or state != "reading")
+            is_last = state != "reading"
+            self.tables.update(written, self._gaps_changed or bool(self._gap) or is_last, wait=is_last)
             self._gaps_changed = False
 
     def _send(self) -> None:

@@ -4,8 +4,11 @@ The state is speed and curvature, then the fit's parameters. Pose and shape shar
 vehicle farther off can have the same outline.
 """
 
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
 import numpy as np
-from filterpy.kalman import predict
 
 from tracker.compiled import kernel, leaf
 from tracker.fitting.outline import HEADING, LOG_SIZE, X, Y
@@ -29,7 +32,13 @@ def predicted(
     state: np.ndarray, covariance: np.ndarray, shape_mean: np.ndarray, shape_covariance: np.ndarray, elapsed_s: float
 ) -> tuple[np.ndarray, np.ndarray]:
     transition, offset, noise = _linearise(state, shape_mean, shape_covariance, elapsed_s)
-    return predict(state, covariance, transition, noise, offset)
+    return _kalman().predict(state, covariance, transition, noise, offset)
+
+
+@cache
+def _kalman() -> ModuleType:
+    """It loads all of scipy.stats, which commands that track nothing should not wait for."""
+    return import_module("filterpy.kalman")
 
 
 @kernel
