@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import av
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,9 +14,10 @@ from tests.pipeline.replay import replay_in
 from tracker.errors import InputError
 from tracker.log.clock import Clock
 from tracker.pipeline.start_time import FROM_METADATA, FROM_NAME, GIVEN, find_start, time_in_name
-from tracker.study.intervals import make_intervals
+from tracker.study.intervals import local_times, make_intervals
 from tracker.study.period import Period
 from tracker.study.spans import Spans
+from tracker.study.tables import plain_cells
 
 ZONES = ["Europe/London", "America/Chicago", "Asia/Kathmandu", "Australia/Lord_Howe", "America/Santiago"]
 
@@ -135,3 +137,12 @@ def test_a_period_is_the_moments_that_fit_every_part():
 def test_a_period_that_cannot_be_read_names_its_option(option):
     with pytest.raises(InputError, match=f"--{next(iter(option))} takes"):
         Period.parse(**option)
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "America/St_Johns", "Asia/Kathmandu"])
+def test_a_column_of_times_is_written_as_each_alone_would_be(zone):
+    clock, times_s = Clock(datetime(2026, 10, 20), zone), [0.0, 0.125, 20 * 86400.0, np.nan]
+    assert plain_cells(pd.DataFrame({"at": local_times(clock, times_s)}))["at"].tolist() == [
+        *map(clock.iso, times_s[:3]),
+        None,
+    ]

@@ -48,9 +48,14 @@ def export_obj(log: Log, out: Path, *, overwrite: bool = False, only: Container[
             vertices, faces = model.mesh(vehicle.family, vehicle.size_m, vehicle.weights)
             with replacing(paths[vehicle.vehicle_id]) as file:
                 file.write(f"# {vehicle.vehicle_class} {vehicle.vehicle_id}, in metres: x forward, y left, z up\n")
-                np.savetxt(file, vertices, "v %.4f %.4f %.4f")
-                np.savetxt(file, faces + 1, "f %d %d %d %d")
+                write_numbers(file, vertices, "v %.4f %.4f %.4f")
+                write_numbers(file, faces + 1, "f %d %d %d %d")
     return list(paths.values())
+
+
+def write_numbers(file: TextIO, rows: np.ndarray, line_format: str) -> None:
+    """As `np.savetxt` does, but in one formatting, which is several times as fast."""
+    file.write((line_format + "\n") * len(rows) % tuple(rows.ravel().tolist()))
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from tracker.study import trajectories
 from tracker.study.geojson import write_geojson
 from tracker.study.period import Period
 from tracker.study.study import Study
-from tracker.study.tables import STUDY_TABLES, study_table
+from tracker.study.tables import STUDY_TABLES, plain_cells, study_table
 from tracker.study.utdf import write_utdf
 from tracker.study.workbook import write_workbook
 
@@ -114,12 +114,8 @@ def _csv(job: _Job) -> None:
 
 
 def _as_text(frame: pd.DataFrame) -> Table:
-    times = {
-        name: frame[name].map(lambda time: time.isoformat(timespec="milliseconds"), na_action="ignore")
-        for name in frame.select_dtypes("datetimetz")
-    }
-    cells = frame.assign(**times).astype(dict.fromkeys(frame.select_dtypes(bool), int)).astype(object)
-    return Table(list(frame), cells.where(frame.notna(), None).itertuples(index=False))
+    cells = plain_cells(frame.astype(dict.fromkeys(frame.select_dtypes(bool), int)))
+    return Table(list(frame), cells.itertuples(index=False, name=None))
 
 
 def _parquet(job: _Job) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, TextIO
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from tracker.errors import InputError
 from tracker.study.legs import ground_ends
 from tracker.study.study import Study
-from tracker.study.tables import study_table
+from tracker.study.tables import plain_cells, study_table
 
 DECIMALS = 8  # about a millimetre
+BATCH = 100  # features that are projected together
 OUTSIDE_GRID_DEG = 3.0  # a grid is often used a little beyond its own area
 Projection = Callable[[np.ndarray], list[Any]]
 
@@ -19,11 +21,14 @@ Projection = Callable[[np.ndarray], list[Any]]
 def write_geojson(study: Study, file: TextIO) -> None:
     project = _projection(study)
     file.write('{"type": "FeatureCollection", "features": [\n')
-    for number, (shape, places_m, properties) in enumerate(_features(study)):
-        geometry = {"type": shape, "coordinates": project(places_m)}
-        file.write(
-            ",\n" * bool(number) + json.dumps({"type": "Feature", "geometry": geometry, "properties": properties})
-        )
+    features, separator = _features(study), ""
+    while batch := list(islice(features, BATCH)):
+        places = iter(project(np.vstack([places_m for _, places_m, _ in batch])))
+        for shape, places_m, properties in batch:
+            coordinates = next(places) if shape == "Point" else list(islice(places, len(places_m)))
+            geometry = {"type": shape, "coordinates": coordinates}
+            file.write(separator + json.dumps({"type": "Feature", "geometry": geometry, "properties": properties}))
+            separator = ",\n"
     file.write("\n]}\n")
 
 
@@ -38,8 +43,7 @@ def _features(study: Study) -> Iterator[tuple[str, np.ndarray, dict[str, Any]]]:
         about = {"feature": "path", "vehicle_id": number, "class": name, "local_time": study.clock.iso(first_s)}
         yield "LineString", places_m if len(places_m) > 1 else places_m[[0, 0]], about | {"time_s": round(first_s, 3)}
     for name, feature in (("conflicts", "conflict"), ("wrong_way", "wrong way"), ("stops", "stop")):
-        table = study_table(study, name).assign(local_time=lambda rows: rows.time_s.map(study.clock.iso))
-        records = table.astype(object).where(table.notna(), None).to_dict("records")
+        records = plain_cells(study_table(study, name)).to_dict("records")
         for place_m, record in zip(getattr(study, name)[["x_m", "y_m"]].to_numpy(float), records, strict=True):
             yield "Point", place_m, {"feature": feature, **record}
 

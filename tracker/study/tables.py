@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tracker.errors import InputError
-from tracker.study.intervals import local_times
+from tracker.study.intervals import MINUTE_S, local_times
 from tracker.study.study import Study
 
 STUDY_TABLES = (
@@ -35,3 +35,22 @@ def study_table(study: Study, name: str) -> pd.DataFrame:
         else:
             columns[column] = values.round(4) if values.dtype == float else values
     return pd.DataFrame(columns)
+
+
+def utc_offsets(times: pd.Series, form: str) -> pd.Series:
+    """Each time's offset as text: `form` has places for its sign, hours and minutes."""
+    minutes = (times.dt.tz_localize(None) - times.dt.tz_convert(None)).dt.total_seconds() // MINUTE_S
+    known = minutes.dropna().unique()
+    return minutes.map({each: form.format("-" if each < 0 else "+", *divmod(int(abs(each)), 60)) for each in known})
+
+
+def iso_times(times: pd.Series) -> pd.Series:
+    """`Clock.iso` for a whole column of local times."""
+    wall = np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), "ms").astype(object)
+    return (wall + utc_offsets(times, "{}{:02}:{:02}").astype(object).fillna("")).where(times.notna())
+
+
+def plain_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """Python's own values, with local times as text and None for unknowns."""
+    times = {name: iso_times(frame[name]) for name in frame.select_dtypes("datetimetz")}
+    return frame.assign(**times).astype(object).where(frame.notna(), None)

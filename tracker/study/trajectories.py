@@ -6,14 +6,14 @@ import json
 import math
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path, PureWindowsPath
 from typing import Any, TextIO
 
 import numpy as np
 
-from tracker.log.export import replacing
+from tracker.log.export import replacing, write_numbers
 from tracker.log.reader import Log, LoggedVehicle
 from tracker.tracking.records import CLASSES, Vehicle
 
@@ -41,7 +41,7 @@ def write_mot(vehicles: Iterable[LoggedVehicle], file: TextIO) -> None:
     for vehicle, *_ in vehicles:
         rows, boxes = _boxes(vehicle)
         table = np.column_stack([vehicle.path.frame[rows] + 1, boxes[:, :2] + 1, boxes[:, 2:]])
-        np.savetxt(file, table, f"%d,{vehicle.vehicle_id},%.2f,%.2f,%.2f,%.2f,1,-1,-1,-1")
+        write_numbers(file, table, f"%d,{vehicle.vehicle_id},%.2f,%.2f,%.2f,%.2f,1,-1,-1,-1")
 
 
 def write_ind(log: Log, vehicles: Iterable[LoggedVehicle], paths: list[Path], limit_ms: float | None) -> None:
@@ -65,7 +65,7 @@ def write_ind(log: Log, vehicles: Iterable[LoggedVehicle], paths: list[Path], li
             table = np.column_stack(
                 [frames, frames - first, place.real, place.imag, np.degrees(heading).round(3) % 360, *vectors]
             )
-            np.savetxt(
+            write_numbers(
                 file, table, f"0,{vehicle.vehicle_id},%d,%d,%.3f,%.3f,%.3f,{width_m:.3f},{length_m:.3f}" + ",%.3f" * 8
             )
             name = _IND_CLASSES.get(vehicle.vehicle_class, vehicle.vehicle_class)
@@ -104,25 +104,31 @@ def write_ottrk(log: Log, vehicles: Iterable[LoggedVehicle], path: Path) -> None
         },
         "tracking": {"tracking_run_id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"{source} {start_s}")), "frame_group": 0},
     }
-    with bz2.open(path, "wt", encoding="utf-8") as file:
+    # The smallest blocks pack rows so alike in half the time, and nearly as well.
+    with bz2.open(path, "wt", compresslevel=1, encoding="utf-8") as file:
         file.write(f'{{"metadata": {json.dumps(metadata)}, "data": {{"detections": [')
-        for number, detection in enumerate(each for vehicle, *_ in vehicles for each in _detections(vehicle, start_s)):
-            file.write("," * bool(number) + json.dumps(detection))
+        for number, detections in enumerate(filter(None, (_detections(each, start_s) for each, *_ in vehicles))):
+            file.write("," * bool(number) + json.dumps(detections, separators=(",", ":"))[1:-1])
         file.write("]}}")
 
 
-def _detections(vehicle: Vehicle, start_s: float) -> Iterator[dict[str, Any]]:
+def _detections(vehicle: Vehicle, start_s: float) -> list[dict[str, Any]]:
     rows, boxes = _boxes(vehicle)
     kept = np.linspace(0, len(rows) - 1, min(len(rows), OTC_MOST_DETECTIONS)).round().astype(int)
-    for row, (x, y, w, h) in zip(rows[kept], boxes[kept].round(2).tolist(), strict=True):
-        yield {
-            "class": _OTC_CLASSES.get(vehicle.vehicle_class, vehicle.vehicle_class),
-            "confidence": float(np.clip(np.nan_to_num(vehicle.confidence), 0, 1)),
-            **{"x": x, "y": y, "w": w, "h": h, "frame": int(vehicle.path.frame[row]) + 1},
-            "occurrence": round(start_s + vehicle.path.time_s[row], 6),
-            **{"interpolated-detection": False, "track-id": vehicle.vehicle_id},
-            **{"first": bool(row == rows[0]), "finished": bool(row == rows[-1])},
-        }
+    frames, times_s = vehicle.path.frame[rows[kept]] + 1, (start_s + vehicle.path.time_s[rows[kept]]).round(6)
+    shared = {
+        "class": _OTC_CLASSES.get(vehicle.vehicle_class, vehicle.vehicle_class),
+        "confidence": float(np.clip(np.nan_to_num(vehicle.confidence), 0, 1)),
+        **{"interpolated-detection": False, "track-id": vehicle.vehicle_id, "first": False, "finished": False},
+    }
+    columns = zip(boxes[kept].round(2).tolist(), frames.tolist(), times_s.tolist(), strict=True)
+    detections = [
+        shared | {"x": x, "y": y, "w": w, "h": h, "frame": frame, "occurrence": time_s}
+        for (x, y, w, h), frame, time_s in columns
+    ]
+    if detections:
+        detections[0]["first"] = detections[-1]["finished"] = True
+    return detections
 
 
 def _boxes(vehicle: Vehicle) -> tuple[np.ndarray, np.ndarray]:

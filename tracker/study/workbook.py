@@ -11,9 +11,10 @@ from tracker.errors import InputError
 from tracker.study.findings import findings
 from tracker.study.movements import SEEN
 from tracker.study.study import Study
-from tracker.study.tables import STUDY_TABLES, study_table
+from tracker.study.tables import STUDY_TABLES, plain_cells, study_table, utc_offsets
 
 SHEET_ROWS = 1_048_576
+_FIRST_DAY = pd.Timestamp("1899-12-30")  # a cell counts days from it
 _NUMBER_FORMATS = {"time": "yyyy-mm-dd hh:mm:ss", "share": "0.0%"}
 
 
@@ -48,20 +49,17 @@ def _add_table(book: Any, title: str, table: pd.DataFrame) -> None:
     sheet, bold = book.add_worksheet(title), book.add_format({"bold": True, "bottom": 1})
     times = [name for name in table if isinstance(table[name].dtype, pd.DatetimeTZDtype)]
     if times:  # a cell has no zone, and an hour comes twice when the clocks go back
-        table = table.assign(
-            **{name: table[name].dt.tz_localize(None) for name in times}, utc_offset=table[times[0]].dt.strftime("%z")
-        )
+        days = {name: (table[name].dt.tz_localize(None) - _FIRST_DAY) / pd.Timedelta(days=1) for name in times}
+        table = table.assign(**days, utc_offset=utc_offsets(table[times[0]], "{}{:02}{:02}"))
     for column, name in enumerate(table):
         kind = "time" if name in times else "share" if name.endswith(("share", "observed")) else ""
         width = 20 if name in times else max(12, len(name) + 4)
         sheet.set_column(column, column, width, book.add_format({"num_format": _NUMBER_FORMATS.get(kind, "General")}))
         sheet.write_string(0, column, name, bold)
-    for row, cells in enumerate(table.astype(object).where(table.notna(), None).itertuples(index=False), 1):
+    for row, cells in enumerate(plain_cells(table).itertuples(index=False, name=None), 1):
         for column, cell in enumerate(cells):
             if isinstance(cell, str):
                 sheet.write_string(row, column, cell)  # never a formula or a link
-            elif isinstance(cell, pd.Timestamp):
-                sheet.write_number(row, column, (cell - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1))
             elif cell is not None:
                 sheet.write(row, column, cell)
     sheet.freeze_panes(1, 0)
