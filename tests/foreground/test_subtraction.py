@@ -11,6 +11,7 @@ from tracker.foreground import subtract
 from tracker.foreground.codes import BRIGHTER, DARKER_THAN, FAINT, SAME, TEXTURED, TINTED, UNSEEN
 from tracker.foreground.empty_road import Samples
 from tracker.foreground.steady import warped
+from tracker.foreground.wet import find_mirror
 from tracker.foreground.working import REPEAT_LEVELS, count_changes
 from tracker.video.frame import Frame
 
@@ -127,3 +128,14 @@ def test_the_road_is_found_under_cars_that_stand_on_it_most_of_the_time():
     for index in range(1, 24):
         samples.add(frame(index))
     assert cv2.absdiff(samples.empty_road().detail, road).max() < 8
+
+
+def test_a_faint_tail_below_a_strong_change_is_a_mirror_but_a_faint_bonnet_is_not():
+    changes = np.zeros((120, 2), int)
+    changes[10:20], changes[20:35] = 100, 15
+    changes[35:40, 1] = -60  # the underside of a grey car
+    luma, backdrop = np.uint8(100 + changes), np.full((120, 2), 100, np.uint8)
+    code, mirror = np.uint8(np.select([changes > 0, changes < 0], [BRIGHTER, FAINT + 3])), np.empty_like(luma)
+    counts = find_mirror(code, luma, backdrop, np.full((2, 120, 2), 128, np.uint8), 30, mirror)
+    assert np.argwhere(mirror & (changes != 0)).tolist() == [[row, 0] for row in range(20, 35)]
+    assert counts == (10, 25)

@@ -149,3 +149,9 @@ def test_the_log_is_the_same_however_slow_the_second_thread_is(monkeypatch):
     slow = track(simulation, frames)
     assert len(quick) == 3
     assert [(v.speed_ms, *v.size_m) for v in slow] == [(v.speed_ms, *v.size_m) for v in quick]
+
+
+def test_spare_frames_are_looked_at_when_there_are_no_others(saloon):
+    simulation, frames = saloon
+    (vehicle,) = track(simulation, [replace(frame, is_spare=True) for frame in frames])
+    assert abs(speed_error(vehicle, simulation.truth[0])) < 0.015

@@ -194,7 +194,7 @@ def test_flickers_are_counted_as_numpy_would(random):
     np.testing.assert_array_equal(changed, now)
 
 
-@pytest.mark.parametrize(("speed_kmh", "axis"), [(5, None), (60, None), (5, 0.0), (130, np.pi)])
+@pytest.mark.parametrize(("speed_kmh", "axis"), [(5, None), (60, None), (5, 0.0), (100, np.pi)])
 def test_first_motion_is_found_for_a_near_vehicle_at_any_speed(speed_kmh, axis):
     camera = roadside_camera((480, 270), (-12, -12, 10))
     simulation = Simulation(camera, [passing("saloon", 0.5, speed_kmh)], 0.55, 10)

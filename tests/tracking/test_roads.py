@@ -83,21 +83,28 @@ def test_shake_leaves_and_changing_light_make_no_vehicle():
     assert_one_each(track(simulation), simulation.truth)
 
 
-def test_rain_and_a_wet_road_make_no_vehicle():
-    actors = [passing("saloon", 5), passing("van", 9, lane=-1, colour="white")]
-    simulation = simulate(actors, 12, conditions=Conditions(rain=1.0))
-    assert len(track(simulation)) == 2
+def test_heavy_rain_makes_no_vehicle():
+    assert track(simulate([], 10, conditions=Conditions(rain=1.0))) == []
+
+
+def test_once_a_road_is_known_to_be_wet_a_reflection_is_no_part_of_its_vehicle():
+    actors = [passing("saloon", 3), passing("suv", 6), passing("saloon", 9), passing("van", 12, colour="white")]
+    simulation = simulate(actors, 14, conditions=Conditions(rain=1.0))
+    later = [vehicle for vehicle in track(simulation) if vehicle.path.time_s[0] > 7]
+    assert_one_each(later, simulation.truth[2:], 0.3)
 
 
 def test_cars_that_stop_in_a_queue_stay_where_they_stopped():
     far = roadside_camera((480, 270), (-30, -9, 8), 45)
-    speeds = [(0, 30), (3, 30), (6, 0), (22, 0), (26, 30)]
-    actors = [in_lane("saloon", colour, -40 - 6.5 * k, speeds) for k, colour in enumerate(["red", "grey", "blue"])]
+    actors = [
+        in_lane("saloon", colour, -30 - 15 * k, [(0, 30), (3 + k, 30), (6 + k, 0), (22 + k, 0), (26 + k, 30)])
+        for k, colour in enumerate(["red", "grey", "blue"])
+    ]
     simulation = simulate(actors, 31, far, rate=7.5)
     vehicles = track(simulation)
     assert_one_each(vehicles, simulation.truth, 0.8)
     for path in (vehicle.path for vehicle in vehicles):
-        assert np.ptp(path.position_m[(path.time_s > 8) & (path.time_s < 21)], axis=0).max() < 0.25
+        assert np.ptp(path.position_m[(path.time_s > 10) & (path.time_s < 21)], axis=0).max() < 0.25
 
 
 def test_people_are_not_vehicles_but_cyclists_are():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.video.clips import overwrite, packet_spans, scene, shows, write_clip
-from tracker.video.decoding import SPARE_SPAN_S
+from tracker.video.frame import SPARE_SPAN_S
 from tracker.video.recording import Recording
 
 IMAGES = [scene(number) for number in range(50)]

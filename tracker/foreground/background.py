@@ -36,6 +36,7 @@ class Evidence:
     backdrop: np.ndarray  # the luma that the empty scene would have now
     tint: np.ndarray  # (2, height, width): change of colour that a shadow would not explain, about 128
     sway: np.ndarray | None  # 2 x 3, from the scene's working pixels to this frame's; None if it has not moved
+    mirror: np.ndarray | None = None  # 1 where a wet road's reflections have been taken out
 
     @property
     def luma(self) -> np.ndarray:
@@ -127,7 +128,13 @@ class Background:
         backdrop = cv2.convertScaleAbs(
             self._detail[full[1] : full[3], full[0] : full[2]], None, gain, self.black * (1 - gain)
         )
-        return np.array(self._full_luma(evidence, full)), backdrop, full
+        luma = np.array(self._full_luma(evidence, full))
+        if evidence.mirror is not None:
+            mirror = cv2.resize(
+                evidence.mirror[top:bottom, left:right], luma.shape[::-1], interpolation=cv2.INTER_NEAREST
+            )
+            cv2.copyTo(backdrop, mirror, luma)
+        return luma, backdrop, full
 
     def _full_box(self, box: Box) -> Box:
         across, down = self._detail.shape[1] / self.size[0], self._detail.shape[0] / self.size[1]

@@ -5,7 +5,8 @@ import numpy as np
 from tracker.compiled import kernel, leaf, part
 from tracker.foreground.codes import BRIGHTER, DARKER_THAN, FAINT, SAME, TEXTURED, TINTED, UNSEEN
 
-F32, I16 = np.float32, np.int16
+F32 = np.float32
+I16 = np.int16
 
 # Planes of the background model.
 LUMA, BLUE, RED, NOISE = 0, 1, 2, 3

@@ -50,7 +50,7 @@ def count_changes(first: np.ndarray, second: np.ndarray, enough: int) -> int:
     for start in range(_SWEEPS):
         for row in range(start, len(first), _SWEEPS):
             for k in range(first.shape[1]):
-                count += abs(np.int32(first[row, k]) - np.int32(second[row, k])) > REPEAT_LEVELS
+                count += int(abs(np.int32(first[row, k]) - np.int32(second[row, k])) > REPEAT_LEVELS)
             if count >= enough:
                 return enough
     return count

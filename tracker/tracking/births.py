@@ -113,7 +113,8 @@ class Births:
             min(np.hypot(motion.heading_sd, 0.08), 0.6),
             np.hypot(motion.speed_sd_ms, 0.15 * motion.speed_ms) + 0.3,
         )
-        start_m = np.array(ground_point(stage.setting.lens, *pixels.mean(0), BODY_HEIGHT_M))
+        u, v = pixels.mean(0)
+        start_m = np.array(ground_point(stage.setting.lens, u, v, BODY_HEIGHT_M))
         if not np.isfinite(start_m[0]):
             return None
         best = None

@@ -17,11 +17,11 @@ from tracker.tracking.method import Method, with_rays
 from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.track import CloseUp, Track
 
-CHOOSING_VIEWS, ALL_VIEWS = 6, 16
+CHOOSING_VIEWS, PLACING_VIEWS, ALL_VIEWS = 6, 10, 16
 ROUGH_RAYS = 32  # for every round but the last
-FIRST_DOUBTS_M = (0.25, 0.1)
+FIRST_DOUBTS_M, RIVAL_DOUBTS_M = (0.25, 0.1), (0.15,)
 SIZE_SLACK = 0.3  # the worse a fit is, the less the size that it found rules other families out
-RIVAL_SDS = 3.2
+RIVAL_SDS = 2.8
 HEADING_SD = 0.02
 
 
@@ -69,9 +69,10 @@ class FinalFitter:
     def _fit_all_views(
         self, family: Family, course: Course, close_ups: list[CloseUp], start: np.ndarray
     ) -> tuple[list[CloseUp], Refit, Gaussian]:
-        chosen = best_views(close_ups, ALL_VIEWS)
+        chosen = best_views(close_ups, PLACING_VIEWS)
         fit = self._fit(family, course, chosen, start, (0.12,))
         course.follow(chosen, fit.poses, fit.pose_information)
+        chosen = best_views(close_ups, ALL_VIEWS)
         fit = self._fit(family, course, chosen, fit.shape.mean, (0.05,), is_last=True)
         shape = by_style(family, fit.shape)[1]
         course.follow(chosen, fit.poses + fit.pose_by_shape @ (shape.mean - fit.shape.mean), fit.pose_information)
@@ -96,6 +97,7 @@ class FinalFitter:
             )
             first = max(trials, key=lambda family: trials[family].likeness)
         found = trials[first].shape
+        course.recentre(close_ups, trials[first].poses)
         doubt = found.covariance[:3, :3] + (0.03 + SIZE_SLACK * max(0.8 - trials[first].agreement, 0)) ** 2 * np.eye(3)
         for family in self._model.families.values():
             apart = family.mean[:3] - found.mean[:3]
@@ -103,7 +105,7 @@ class FinalFitter:
                 family not in trials
                 and apart @ np.linalg.solve(family.covariance[:3, :3] + doubt, apart) < RIVAL_SDS**2
             ):
-                trials[family] = self._fit(family, course, close_ups, _sized(family, found.mean[:3]), FIRST_DOUBTS_M)
+                trials[family] = self._fit(family, course, close_ups, _sized(family, found.mean[:3]), RIVAL_DOUBTS_M)
         return trials
 
     def _fit(

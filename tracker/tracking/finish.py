@@ -23,8 +23,9 @@ from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
 SURE_CLASS = 0.5
 SURE_STYLE = 0.4
 MOST_MISFIT, LEAST_AGREEMENT, GOOD_AGREEMENT = 0.115, 0.28, 0.45
+POOR_MISFIT = 0.75  # of the most, for a fit whose agreement is not good
 LEAST_EVIDENCE, UNEXPLAINED_PATH_M = 0.1, 6.0
-FLEETING_S = 2.0
+FLEETING_S, FLEETING_M = 2.0, 3.0
 PINNED_M, LINGERING_S, MOSTLY = 2.5, 7.0, 0.5
 MEASURABLE = 0.04  # the root of its box's area, as a share of the picture's height
 # What the fit cannot know about itself: a real body's departures from the model.
@@ -41,7 +42,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     if track.testimony.verdict is not None:
         return track.testimony.verdict
     life_s = track.moments[-1].time_s - track.born_s
-    if track.is_lost and not track.proof_px and life_s < FLEETING_S:
+    path_m = np.linalg.norm(np.ptp([(m.x, m.y) for m in track.moments if m.time_s >= track.born_s] or [(0, 0)], axis=0))
+    if not track.proof_px and life_s < FLEETING_S and (track.is_lost or path_m < FLEETING_M):
         return False
     views = (close_up.view for close_up in final.close_ups)
     if track.attached_s and median(map(bodily, final.fit.edges, views)) < SHADOW_BELOW:
@@ -50,10 +52,7 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     is_small = final.shape.mean[:3].sum() < SMALL_BULK
     if (is_small or not is_explained) and track.attached_s > 0.65 * life_s:
         return False
-    if is_explained:
-        return True
-    path_m = np.linalg.norm(np.ptp([(m.x, m.y) for m in track.moments if m.time_s >= track.born_s] or [(0, 0)], axis=0))
-    return bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
+    return is_explained or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
 
 
 def describe(
@@ -97,6 +96,7 @@ def describe(
 
     # The road shows through a two-wheeler, so its edges are not all on its outline.
     most_misfit = MOST_MISFIT * (2 if shape.mean[:3].sum() < SMALL_BULK else 1)
+    most_misfit *= 1 if final.fit.agreement > GOOD_AGREEMENT else POOR_MISFIT
     unexplained = final.fit.misfit > most_misfit or final.fit.agreement < LEAST_AGREEMENT
     vehicle_class, style, confidence = likeliest_name(final.chances)
     edges = final.fit.edges.astype(np.float32)

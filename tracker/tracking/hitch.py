@@ -11,18 +11,15 @@ from tracker.tracking.track import SMALL_BULK, Body, Track
 
 # Nobody follows this closely at this speed for this many looks, unless hitched.
 GAP_M, SPEED_MS, LOOKS = 1.7, 4.5, 5
-SIDEWAYS_M = 0.6
+SIDEWAYS_M, TOGETHER_S = 0.6, 4.0  # a trailer is in line with its vehicle, and comes into view with it
 JOINED_SDS = 3.0
 
 
 def join_trailer(stage: Stage, bodies: Sequence[Body], least_px: float) -> Stage | None:
     """The stage with one vehicle and its trailer made into a single track, if there is such a pair."""
-    for lead in dict.fromkeys(track for track, _, gap_m in stage.neighbours(GAP_M) if gap_m < GAP_M):
-        if lead.speed_ms < SPEED_MS or lead.shown_px < least_px or lead.body.bulk < SMALL_BULK or not lead.vehicle_id:
-            continue
-        trailer = next(
-            (stage.tracks[k] for k in np.flatnonzero(lead.gaps_m < GAP_M) if _trails(stage.tracks[k], lead)), None
-        )
+    trailers = {lead: other for lead, other, gap_m in stage.neighbours(GAP_M) if gap_m < GAP_M and _trails(other, lead)}
+    for lead in stage.tracks:
+        trailer = trailers.get(lead) if lead.shown_px > least_px else None
         lead.hitched_looks = lead.hitched_looks + 1 if trailer else 0
         if trailer and lead.hitched_looks >= LOOKS and _join(lead, trailer, bodies):
             return stage.with_tracks([track for track in stage.tracks if track is not trailer])
@@ -30,11 +27,20 @@ def join_trailer(stage: Stage, bodies: Sequence[Body], least_px: float) -> Stage
 
 
 def _trails(track: Track, lead: Track) -> bool:
-    offset = complex(*(track.position_m - lead.position_m)) * np.exp(-1j * lead.heading)
-    is_as_fast = abs(track.speed_ms - lead.speed_ms) < 0.4 + 0.08 * lead.speed_ms
-    if track.was_clearer and lead.was_clearer:
+    if (
+        lead.speed_ms < SPEED_MS
+        or not (lead.vehicle_id and track.vehicle_id)
+        or abs(track.born_s - lead.born_s) > TOGETHER_S
+    ):
         return False
-    return offset.real < 0 and abs(offset.imag) < SIDEWAYS_M and is_as_fast and track.body.bulk > SMALL_BULK
+    # A car in its own right, or a pair that was told apart in a better view, is only following closely.
+    if (track.is_proven and track.body.family.classes[0] == "car") or (track.was_clearer and lead.was_clearer):
+        return False
+    offset = complex(*(track.position_m - lead.position_m)) * np.exp(-1j * lead.heading)
+    is_in_line = abs(offset.imag) < SIDEWAYS_M and offset.real < 0
+    is_as_fast = abs(track.speed_ms - lead.speed_ms) < 0.4 + 0.08 * lead.speed_ms
+    is_seen = track.seen > 0.4 and track.filled > 0.6
+    return is_in_line and is_as_fast and is_seen and min(track.body.bulk, lead.body.bulk) > SMALL_BULK
 
 
 def _join(lead: Track, trailer: Track, bodies: Sequence[Body]) -> bool:

@@ -70,10 +70,9 @@ def _precisions(family: Family) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def colour_name(close_up: CloseUp) -> str:
     view = close_up.view
-    own = cv2.erode((view.cover[FRONT] == view.slot).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    if own.sum() < FEWEST_PIXELS:
+    own = np.flatnonzero(cv2.erode((view.cover[FRONT] == view.slot).view(np.uint8), np.ones((3, 3), np.uint8)))
+    if len(own) < FEWEST_PIXELS:
         return "unknown"
-    own = np.flatnonzero(own)
     own = own[:: len(own) // COLOUR_PIXELS | 1]
     luma, blue, red = close_up.planes.reshape(3, -1)[:, own].astype(float)
     coloured = (

@@ -5,7 +5,7 @@ import math
 
 from tracker.tracking.motion import SPEED
 from tracker.tracking.stage import Stage
-from tracker.tracking.track import SMALL_BULK, WAITING_MS, Track
+from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, WAITING_MS, Track
 
 NEAR_M, OVERLAP_M, SAME_LANE_M = 3.0, 0.6, 1.3
 MOST_HELD_M = 1.5  # a deeper overlap is one vehicle tracked twice
@@ -27,7 +27,9 @@ def weigh_neighbours(stage: Stage, elapsed_s: float) -> set[Track]:
 
 
 def _queues_behind(track: Track, other: Track) -> bool:
-    if not (other.is_proven and track.vehicle_id and -WAITING_MS <= other.speed_ms <= max(track.speed_ms, 1)):
+    if not (
+        other.is_proven and track.furthest_m > OWN_WAY_M and -WAITING_MS <= other.speed_ms <= max(track.speed_ms, 1)
+    ):
         return False
     ahead = complex(*(other.position_m - track.position_m)) * cmath.exp(-1j * track.heading)
     is_in_line = abs(ahead.imag) < SAME_LANE_M and math.cos(other.heading - track.heading) > 0.9

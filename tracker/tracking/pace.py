@@ -1,7 +1,9 @@
 """Which frames are worth a look."""
 
+import math
+
 from tracker.foreground.working import change_between
-from tracker.video.frame import Frame
+from tracker.video.frame import SPARE_SPAN_S, Frame
 
 # Frames that come faster than this add little; the shorter step is for vehicles that cross their own size quickly.
 SHORT_STEP_S, LONG_STEP_S = 0.07, 0.135
@@ -12,11 +14,12 @@ REPEAT_SHARE = 0.03  # of the change since the last look
 
 class Pace:
     def __init__(self) -> None:
-        self.step_s = 0.0
+        self.step_s, self._spare_since_s = 0.0, math.inf
         self._previous: Frame | None = None
 
     def takes(self, frame: Frame, last_look: Frame | None) -> bool:
-        if frame.is_spare:
+        self._spare_since_s = min(self._spare_since_s, frame.time_s) if frame.is_spare else math.inf
+        if frame.is_spare and frame.time_s - self._spare_since_s < SPARE_SPAN_S:  # else the caller gives no others
             return False
         previous, self._previous = self._previous, frame
         if last_look is None or previous is None:

@@ -22,7 +22,7 @@ TRACKED_SHARE = 0.01  # rarer families are tried only when a vehicle has left
 SLOWEST_MS = 0.35
 GHOST_BELOW, STANDING_ABOVE = 0.85, 1.6
 NEIGHBOUR_BULK = 0.9  # as a logarithm: a family this much larger or smaller is a near rival
-SPARED_S = 1.5
+SPARED_S, GHOST_CHECK_S = 1.5, 0.7
 REVIEW_EVERY_M = 2.0
 FIRST_REVIEW_S, LONGEST_REVIEW_S = 0.3, 4.0
 
@@ -52,15 +52,13 @@ class Roster:
             if len(stage.tracks) < MOST_TRACKS and (track := self._newcomer(stage, blob, earlier)):
                 stage = stage.with_tracks([*stage.tracks, track])
         due = [track for track in stage.tracks if track.area_px > least_px and _needs_review(track, stage.time_s)]
-        if not due:
-            return stage
-        track = min(due, key=lambda track: track.review_s)
-        if not track.is_proven and self._erase_if_ghost(
-            stage, *region_of(track.outline, stage.evidence), earlier, track.slot
-        ):
-            track.doubt_s = np.inf
-            return stage
-        return self._review(track, stage, -3.5, earlier) or stage
+        for track in stage.tracks:
+            if is_thorough and _may_be_ghost(track, stage.time_s):
+                track.ghost_check_s = stage.time_s + GHOST_CHECK_S
+                if self._erase_if_ghost(stage, *region_of(track.outline, stage.evidence), earlier, track.slot):
+                    track.doubt_s = np.inf
+                    return stage
+        return (due and self._review(min(due, key=lambda track: track.review_s), stage, -3.5, earlier)) or stage
 
     def _erase_if_ghost(
         self, stage: Stage, window: Window, region: np.ndarray, earlier: Sequence[Evidence], slot: int = 0
@@ -128,7 +126,7 @@ class Roster:
         taken = review(stage, self._camera, track, rivals, self._care, earlier[0])
         track.reviews = 0 if track.body is not body else track.reviews + 1
         track.review_s = stage.time_s + min(FIRST_REVIEW_S * 1.8**track.reviews, LONGEST_REVIEW_S)
-        track.reviewed_px, track.reviewed_m = track.shown_px, track.driven_m
+        track.reviewed_m = track.driven_m
         if track.state is state:
             return None
         for other in taken:
@@ -141,6 +139,11 @@ def _stands_in(common: Body, rare: Body) -> bool:
     return common.family.share > rare.family.share and bool(np.abs(common.mean[:3] - rare.mean[:3]).max() < ALIKE)
 
 
+def _may_be_ghost(track: Track, time_s: float) -> bool:
+    """The place that a vehicle has left can start a track, or catch one that passes."""
+    return abs(track.speed_ms) < 1.5 and not track.is_proven and track.ghost_check_s <= time_s and track.born_s < time_s
+
+
 def _is_due(track: Track, time_s: float) -> bool:
     """A second look from the same place can only repeat the first, or err. So can one from farther off."""
     is_new = abs(track.driven_m - track.reviewed_m) > REVIEW_EVERY_M or (track.reviews < 2 and not track.vehicle_id)
@@ -148,6 +151,6 @@ def _is_due(track: Track, time_s: float) -> bool:
 
 
 def _needs_review(track: Track, time_s: float) -> bool:
-    if not _is_due(track, time_s) or (track.is_joined and track.filled > 0.6) or track.shown_px < 0.4 * track.area_px:
+    if track.is_proven or (track.is_joined and track.filled > 0.6) or track.shown_px < 0.4 * track.area_px:
         return False
-    return track.is_strained or track.agreement < 0.55 or track.filled < 0.7 or track.shown_px > 4 * track.reviewed_px
+    return _is_due(track, time_s) and (track.is_strained or track.agreement < 0.55 or track.filled < 0.7)

@@ -110,12 +110,12 @@ class Track:
     agreement: float = 0.5  # recent share of its outline that lay on edges
     filled: float = 0.8  # recent share of its silhouette that differed from the background
     review_s: float = 0.0  # when its family may next be questioned
+    ghost_check_s: float = 0.0  # and whether it is there at all
     reviews: int = 0
     is_lost: bool = False  # it ended in the middle of the picture
     is_traced: bool = False  # its path before its birth has been looked for
     hitched_looks: int = 0  # for how many looks in a row another track has trailed it closely
     is_joined: bool = False  # it was made of a vehicle and its trailer
-    reviewed_px: float = 0.0  # how much of it showed at the last review
     is_strained: bool = False  # its size is at the family's limit
     shown_px: float = 0.0
     area_px: float = 0.0
@@ -159,9 +159,13 @@ class Track:
         return abs(self.flow_px_s) / (self.area_px + 1) ** 0.5
 
     @property
+    def is_driving(self) -> bool:
+        return self.furthest_m > OWN_WAY_M / 2 and self.speed_ms > WALKING_MS
+
+    @property
     def is_waiting(self) -> bool:
         """Whether it drove up and stopped, so that it is known better than any view of a queue could show."""
-        return self.furthest_m > OWN_WAY_M and abs(self.speed_ms) < 1
+        return self.furthest_m > OWN_WAY_M and abs(self.speed_ms) < 1 and (self.proof_px > 0 or self.seen > 0.4)
 
     @property
     def was_clearer(self) -> bool:

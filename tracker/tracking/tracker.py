@@ -15,6 +15,7 @@ from tracker.foreground.background import Background, Evidence
 from tracker.foreground.empty_road import EmptyRoad, Samples
 from tracker.foreground.lamps import Dusk, without_glare
 from tracker.foreground.regions import Polygon, ignored_pixels
+from tracker.foreground.wet import Wetness
 from tracker.foreground.working import working_planes
 from tracker.geometry.camera import Camera, resize_pixels
 from tracker.shape.model import ShapeModel, load_model
@@ -87,7 +88,7 @@ class Tracker:
         if self._vigil.reason:
             self._begin_again(None if frame.is_spare else self._vigil.recover(frame))
             return Step([], [])
-        if not self._pace.takes(frame, self._stage and self._stage.evidence.frame):
+        if not self._pace.takes(frame, self._stage.evidence.frame if self._stage else None):
             self._clock.tick(frame.index, frame.time_s, self._shift_px)
             return Step(self._current, [])
         elapsed_s = frame.time_s - self._stage.time_s if self._stage else SHORT_STEP_S
@@ -146,13 +147,16 @@ class Tracker:
         if is_clear:
             self._dusk.look(evidence)
         is_night = self._dusk.is_night
-        self._stage, ended = self._traffic.step(without_glare(evidence) if is_night else evidence)
+        self._stage, ended = self._traffic.step(without_glare(evidence) if is_night else self._wetness.dried(evidence))
         self._held += ended
         covered = self._stage.covered()
         if is_night or self._night.oldest_s < math.inf:
             self._night.step(evidence if is_night else None, evidence.frame.time_s, covered)
         if is_clear:
             self._restless.learn(evidence, self._stage)
+            self._wetness.look(
+                evidence, (track.box for track in self._traffic.tracks if track.is_driving and not is_night)
+            )
             self._background.learn(evidence, covered, elapsed_s)
         for track in self._traffic.tracks:
             keep_close_up(track, self._stage, self._background, self._pictures)
@@ -210,7 +214,7 @@ class Tracker:
         camera, background = camera.resized(self._background.size), self._background
         self._witness = self._detector and Witness(self._detector, self._people, camera, self.model, background)
         self._traffic = Traffic(camera, self.model, self._method, background, self._ids, self._witness)
-        self._restless = Restless()
+        self._restless, self._wetness = Restless(), Wetness()
         self._night = Night(camera, self._describe_lamps)
         self._finisher = Finisher(self.model, self._method, self._traffic.lens, self._traffic.sun)
 

@@ -11,12 +11,12 @@ import av
 from av.codec import Capabilities
 
 from tracker.video.container import StampedPacket, VideoFile, decoder_options
+from tracker.video.frame import SPARE_SPAN_S
 
 MAX_THREADS = 4  # each holds pictures of its own, and more would outrun the tracker
 MAX_REORDER = 16  # pictures that may be shown before one stored ahead of them
 MAX_PENDING = 8 * MAX_REORDER
 MAX_REORDER_S = 1.0
-SPARE_SPAN_S = 0.14  # a picture is spare if two that are stored before it are shown this close, one on each side
 
 Image = TypeVar("Image")
 

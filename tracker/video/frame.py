@@ -8,6 +8,8 @@ import numpy as np
 
 from tracker.errors import InputError
 
+SPARE_SPAN_S = 0.14  # a frame is spare if two that are stored before it are shown this close, one on each side
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -19,7 +21,7 @@ class Frame:
     u: np.ndarray
     v: np.ndarray
     full_range: bool = False  # whether black is 0 rather than 16
-    is_spare: bool = False  # it lies between close neighbours and nothing is decoded from it, so it is not looked at
+    is_spare: bool = False  # the tracker does not look at it
 
     @property
     def size(self) -> tuple[int, int]:

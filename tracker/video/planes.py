@@ -35,7 +35,7 @@ class Layout:
         reformatter, image, frame = VideoReformatter(), None, None
         for picture in _progressive(pictures):
             if picture.image is not image:
-                image, frame = picture.image, picture.image and self._frame(picture.image, reformatter)
+                image, frame = picture.image, self._frame(picture.image, reformatter) if picture.image else None
             yield Picture(frame, picture.stamp_s, picture.is_spare)
 
     def _frame(self, image: av.VideoFrame, reformatter: VideoReformatter) -> Frame:
