@@ -34,6 +34,11 @@ def test_run_ends_with_a_summary(roadshape):
         assert words in said
 
 
+def test_run_says_when_its_lines_miss_the_traffic(roadshape):
+    Path("site.toml").write_text(replace(SCENE, lines=[replace(WEST, pixels=((0, 0), (9, 0)))]).to_toml())
+    assert "No vehicle crossed a line" in roadshape("run road.mp4 --scene site.toml")[1]
+
+
 def test_export_makes_the_same_tables_again(roadshape):
     roadshape("run road.mp4 --scene site.toml --units imperial --tracks --out out")
     Path("road.mp4").unlink()

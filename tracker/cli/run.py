@@ -125,6 +125,8 @@ def describe(summary: "Summary", units: Units) -> str:
         for name in dict.fromkeys(name for name, _ in crossings):
             counts = (f"{count} {way}" for (line, way), count in crossings.items() if line == name)
             lines.append(f"{title} {name}: {', '.join(counts)}")
+    if summary.vehicles and summary.crossings and not any(summary.crossings.values()):
+        lines.append("No vehicle crossed a line. `roadshape report` shows where they lie; `recount` applies new ones.")
     lines += summary.scale
     if summary.not_observed:
         known_s = sum(end_s - start_s for start_s, end_s, _ in summary.not_observed if end_s is not None)

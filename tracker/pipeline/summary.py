@@ -33,7 +33,8 @@ class Summary:
 
     @property
     def frames_per_s(self) -> float:
-        return (self.frames - self.earlier_frames) / self.elapsed_s
+        """0 after a recount, which reads no frames."""
+        return (self.frames - self.earlier_frames) / self.elapsed_s if self.elapsed_s else 0.0
 
 
 def summarise(log: Log, elapsed_s: float, earlier_frames: int = 0) -> Summary:

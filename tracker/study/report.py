@@ -31,8 +31,9 @@ _PAGES = jinja2.Environment(
 )
 
 
-def write_report(study: Study, path: Path, *, picture: bool = True, overwrite: bool = False) -> None:
+def write_report(study: Study, path: str | Path, *, picture: bool = True, overwrite: bool = False) -> None:
     """An earlier report is replaced; any other file only with `overwrite`."""
+    path = Path(path)
     with writing(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder; give --out a file name, such as {path / REPORT_NAME}.")
