@@ -1,4 +1,6 @@
-"""The trials of live cameras, on rendered traffic and real servers on loopback. Each takes under two minutes.
+"""The trials of live cameras, on rendered traffic and real servers on loopback.
+
+The soak takes a quarter of an hour, and each of the others under two minutes.
 
 Needs mediamtx and mosquitto on the PATH, and the development dependencies.
 """
@@ -25,8 +27,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import tracker
 from tests.live.loops import EVERY_S, RATE, write_loop
 from tests.live.servers import Broker, CameraServer, Command, Listener, Player, missing, wait_for
-from tests.live.unpaced import MadeUpTraffic, run_unpaced
-from tracker.pipeline.lookout import MOST_BREAK_S
+from tests.live.unpaced import run_unpaced
+from tracker.pipeline.relay import MOST_BREAK_S
 from tracker.study.spans import observed_time
 from tracker.tracking.tracker import warm_up
 from tracker.video.recording import Recording
@@ -127,34 +129,40 @@ def kills(work: Path, options: argparse.Namespace) -> None:
 
 
 def soak(work: Path, options: argparse.Namespace) -> None:
-    """Memory and time per frame over many vehicles, unpaced. Only with --tracker are they really tracked."""
+    """Memory and time per frame over many vehicles, unpaced."""
     process, marks, every = psutil.Process(), [], max(options.vehicles // 20, 1)
-    counted = frames = 0
+    counted, frames, yardstick_s = 0, 0, 0.0
 
     def on_frame(number: int) -> None:
         nonlocal frames
         frames = number
 
     def on_vehicle(_: object) -> None:
-        nonlocal counted
-        counted += 1
+        nonlocal counted, yardstick_s
+        counted, yardstick_s = counted + 1, yardstick_s + _yardstick_s()
         if counted % every == 0:
-            marks.append((counted, frames, time.process_time(), process.memory_info().rss / 1e6))
+            marks.append((counted, frames, time.process_time(), yardstick_s, process.memory_info().rss / 1e6))
 
-    per_vehicle, traffic = MadeUpTraffic.every, {}
-    if options.tracker:
-        write_loop(work)
-        per_vehicle = round(EVERY_S * RATE)
-        traffic = {"scene": work / "site.toml", "pictures_of": list(Recording(work / "loop.mp4").frames())}
-    count = (options.vehicles + 4) * per_vehicle
+    write_loop(work, (320, 180))
+    traffic = {"scene": work / "site.toml", "pictures_of": list(Recording(work / "loop.mp4").frames())}
+    count = (options.vehicles + 4) * round(EVERY_S * RATE)
     run_unpaced(work / "out", count, on_frame=on_frame, on_vehicle=on_vehicle, **traffic)
-    vehicles, frame, cpu_s, memory_mb = np.array(marks).T
-    per_frame_ms = 1000 * np.diff(cpu_s) / np.diff(frame)
+    vehicles, frame, cpu_s, yardsticks_s, memory_mb = np.array(marks).T
+    per_frame_ms = 1000 * np.diff(cpu_s - yardsticks_s) / np.diff(frame)
     early, late = np.median(per_frame_ms[:5]), np.median(per_frame_ms[-5:])
-    kind = "tracked" if options.tracker else "made-up"
-    print(f"From {vehicles[0]:.0f} to {vehicles[-1]:.0f} {kind} vehicles (target: within 10%)")
+    fair = per_frame_ms / np.diff(yardsticks_s)
+    print(f"From {vehicles[0]:.0f} to {vehicles[-1]:.0f} vehicles (target: within 10%); {counted} logged in all")
     print(f"CPU time a frame: {early:.3f} ms in the first quarter, {late:.3f} ms in the last ({late / early - 1:+.1%})")
+    print(f"Against a fixed job timed alongside: {np.median(fair[-5:]) / np.median(fair[:5]) - 1:+.1%}")
     print(f"Memory: {memory_mb[0]:.0f} MB to {memory_mb[-1]:.0f} MB ({memory_mb[-1] / memory_mb[0] - 1:+.1%})")
+
+
+def _yardstick_s() -> float:
+    """The CPU time of a fixed job, which shows how much other work on the machine is slowing this one."""
+    start_s = time.thread_time()
+    for _ in range(40):
+        np.linalg.inv(np.eye(8) + 1).sum()
+    return time.thread_time() - start_s
 
 
 def cameras(work: Path, options: argparse.Namespace) -> None:
@@ -203,7 +211,6 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--cameras", type=int, default=8)
     parser.add_argument("--vehicles", type=int, default=20_000)
-    parser.add_argument("--tracker", action="store_true", help="soak the real tracker too, which takes far longer")
     options = parser.parse_args()
     if unknown := set(options.trials) - trials.keys():
         parser.error(f"there is no trial named {min(unknown)}")

@@ -76,8 +76,8 @@ def _total(counts: np.ndarray) -> int:
 
 @part
 def _compare_run(
-    planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: F32, row: int, span: tuple[int, int], work: np.ndarray,
-    out: np.ndarray,
+    planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: F32, row: int, span: tuple[int, int],
+    work: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
     # Short loops over few arrays, because the compiler gives up vectorising a long one.
     a, b = span

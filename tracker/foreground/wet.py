@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
+import cv2
 import numpy as np
 
 from tracker.compiled import leaf
@@ -16,8 +17,9 @@ FAINT_SHARE = 0.35  # of the strongest change above it: what is fainter may be i
 FADING = 0.993  # for each row down, so that a vehicle answers only for what is near it
 BLEED_PX = 4  # compression smears colour and light this far on any road
 STRONG_LEVELS = 40
+STREAK_PX = 4  # rain is brighter than the road, and thinner than this
 # Pixels that are mirrored light or colour, for each that has changed strongly. Shade gives neither.
-WET_ABOVE, DRY_BELOW, FEWEST_STRONG = 0.14, 0.08, 600
+WET_ABOVE, DRY_BELOW, FEWEST_STRONG = 0.13, 0.07, 500
 
 
 class Wetness:
@@ -46,7 +48,8 @@ class Wetness:
             return evidence
         code, planes, tint = evidence.code.copy(), evidence.planes.copy(), evidence.tint.copy()
         mirror = np.empty_like(code)
-        find_mirror(code, evidence.luma, evidence.backdrop, tint, int(DEEPEST * len(code)), mirror)
+        unstreaked = cv2.morphologyEx(evidence.luma, cv2.MORPH_OPEN, np.ones((1, STREAK_PX), np.uint8))
+        find_mirror(code, unstreaked, evidence.backdrop, tint, int(DEEPEST * len(code)), mirror)
         for plane, dry in ((code, SAME), (planes[0], evidence.backdrop), (tint, 128)):
             np.copyto(plane, dry, where=mirror.view(bool))
         return replace(evidence, planes=planes, code=code, tint=tint, mirror=mirror)

@@ -55,7 +55,7 @@ def pixels_per_metre(lens: np.ndarray, x: float, y: float, z: float) -> float:
 
 @leaf
 def ground_point(lens: np.ndarray, u: float, v: float, z: float) -> tuple[float, float]:
-    """Where a pixel's ray meets the level `z`, or NaN: `Camera.ground_from_image` for one point, to tracking's needs."""
+    """Where a pixel's ray meets the level `z`, or NaN: `Camera.ground_from_image` for use inside kernels."""
     seen_a, seen_b = (u - lens[CENTRE]) / lens[FOCAL], (v - lens[CENTRE + 1]) / lens[FOCAL + 1]
     a, b = seen_a, seen_b
     for _ in range(UNDISTORT_ROUNDS):

@@ -10,7 +10,7 @@ from tracker.tracking.cover import PATCH
 from tracker.tracking.stage import Stage
 from tracker.tracking.track import CloseUp, Track
 
-MOST_CLOSE_UPS = 24
+FEW_CLOSE_UPS, MOST_CLOSE_UPS = 3, 24
 FIRST_SPACING_M = 1.0
 SPACING_PX_M = 150.0
 LONGEST_SHUTTER_S = 1 / 30
@@ -25,6 +25,8 @@ def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame
         return
     # A metre of road is worth fewer pixels the farther off it is.
     spacing_m = max(FIRST_SPACING_M * 2**track.thinnings, SPACING_PX_M / (track.area_px + 1) ** 0.5)
+    if len(track.close_ups) < FEW_CLOSE_UPS:  # it may creep, or soon be hidden
+        spacing_m = min(spacing_m, FIRST_SPACING_M) if track.close_ups else 0.0
     if abs(track.driven_m - track.last_close_up_m) < spacing_m:
         return
     evidence, (left, top, right, bottom) = stage.evidence, _crop_box(track, stage, background.size)

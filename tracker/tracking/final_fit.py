@@ -87,15 +87,14 @@ class FinalFitter:
 
     def _try_families(self, track: Track, course: Course, close_ups: list[CloseUp]) -> dict[Family, Refit]:
         """Fit the tracked family, then each other that the size found could belong to."""
-        first = track.body.family
-        size = track.parameters[LOG_SIZE : LOG_SIZE + 3]
-        trials = {first: self._fit(first, course, close_ups, _sized(first, size), FIRST_DOUBTS_M)}
+        # A track goes astray as it is lost, so its best view counts for more than its last.
         best = best_views(track.close_ups, 1)[0]
-        if best.family is not first:  # a track goes astray as it is lost
-            trials[best.family] = self._fit(
-                best.family, course, close_ups, _sized(best.family, best.shape[:3]), FIRST_DOUBTS_M
-            )
-            first = max(trials, key=lambda family: trials[family].likeness)
+        sizes = {track.body.family: track.parameters[LOG_SIZE : LOG_SIZE + 3], best.family: best.shape[:3]}
+        trials = {
+            family: self._fit(family, course, close_ups, _sized(family, size), FIRST_DOUBTS_M)
+            for family, size in sizes.items()
+        }
+        first = max(trials, key=lambda family: trials[family].likeness)
         found = trials[first].shape
         course.recentre(close_ups, trials[first].poses)
         doubt = found.covariance[:3, :3] + (0.03 + SIZE_SLACK * max(0.8 - trials[first].agreement, 0)) ** 2 * np.eye(3)

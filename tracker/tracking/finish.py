@@ -25,6 +25,8 @@ SURE_STYLE = 0.4
 MOST_MISFIT, LEAST_AGREEMENT, GOOD_AGREEMENT = 0.115, 0.28, 0.45
 POOR_MISFIT = 0.75  # of the most, for a fit whose agreement is not good
 LEAST_EVIDENCE, UNEXPLAINED_PATH_M = 0.1, 6.0
+LEAST_OPEN = 0.25  # of its life
+PIECE = 0.65  # of its life, beside a larger vehicle
 FLEETING_S, FLEETING_M = 2.0, 3.0
 PINNED_M, LINGERING_S, MOSTLY = 2.5, 7.0, 0.5
 MEASURABLE = 0.04  # the root of its box's area, as a share of the picture's height
@@ -45,12 +47,14 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     path_m = np.linalg.norm(np.ptp([(m.x, m.y) for m in track.moments if m.time_s >= track.born_s] or [(0, 0)], axis=0))
     if not track.proof_px and life_s < FLEETING_S and (track.is_lost or path_m < FLEETING_M):
         return False
+    if not track.proof_px and track.open_s < min(LEAST_OPEN * life_s, FLEETING_S):
+        return False  # it only ever peeped from behind another, as that one's roof rack would
     views = (close_up.view for close_up in final.close_ups)
     if track.attached_s and median(map(bodily, final.fit.edges, views)) < SHADOW_BELOW:
         return False
     is_explained = final.fit.agreement >= GOOD_AGREEMENT
     is_small = final.shape.mean[:3].sum() < SMALL_BULK
-    if (is_small or not is_explained) and track.attached_s > 0.65 * life_s:
+    if (is_small or not is_explained) and track.attached_s > PIECE * life_s:
         return False
     return is_explained or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
 

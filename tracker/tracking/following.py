@@ -91,6 +91,7 @@ def _weigh(track: Track, view: View, seen: float, agreement: float, elapsed_s: f
     is_shown = track.shown_px > max(0.15 * track.area_px, 6)
     # A sliver of its own says little either way.
     filled = (changed_px + 0.06 * track.area_px + 1) / (own_px + 0.1 * track.area_px + 1.5)
+    track.open_s += elapsed_s * (track.shown_px > 0.5 * track.area_px)
     if is_shown:
         blend = min(elapsed_s / RECENT_S, 1)
         track.agreement += blend * min(4 * seen, 1) * (agreement - track.agreement)

@@ -47,7 +47,10 @@ def _hold_back(track: Track, other: Track, gap_m: float, time_s: float) -> None:
 def _moves_with(track: Track, larger: Track) -> bool:
     """As a piece of the larger vehicle, or of its shadow, would."""
     is_doubtful = not track.is_proven or track.body.bulk < SMALL_BULK
-    return is_doubtful and abs(larger.flow_px_s - track.flow_px_s) < 0.4 * abs(larger.flow_px_s) + 1
+    # The near end of a long vehicle is far quicker in the picture than its middle, but not over the ground.
+    ours, theirs = (cmath.rect(each.speed_ms, each.heading) for each in (track, larger))
+    is_abreast = abs(ours - theirs) < 0.2 * abs(theirs) and track.body.bulk < SMALL_BULK
+    return is_doubtful and (is_abreast or abs(larger.flow_px_s - track.flow_px_s) < 0.4 * abs(larger.flow_px_s) + 1)
 
 
 def _standing(track: Track) -> float:

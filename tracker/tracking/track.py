@@ -95,6 +95,7 @@ class Track:
     driven_m: float = 0.0
     furthest_m: float = 0.0
     credit_s: float = 0.0  # time for which the frames have borne it out
+    open_s: float = 0.0  # time for which most of it has shown
     proof_s: float = 0.0  # time for which it has fitted closely in plain view
     proof_px: float = 0.0  # the most of it that showed while it was proven
     attached_s: float = 0.0  # time for which it has kept close beside a larger vehicle
@@ -210,6 +211,7 @@ class Track:
         self.moments[:0] = [moment._replace(heading=moment.heading + turns) for moment in before]
         if abs(earlier.body.bulk - self.body.bulk) < 1:
             self.close_ups[:0] = [close_up for close_up in earlier.close_ups if close_up.time_s < first.time_s]
+        self.open_s += earlier.open_s
         self.testimony.include(earlier.testimony)
         self.vehicle_id, self.born_s = earlier.vehicle_id, earlier.born_s
 

@@ -163,7 +163,7 @@ class Traffic:
             t
             for t in self.tracks
             if t.shown_px > max(0.8 * t.area_px, least_px)
-            and t.filled > 0.6
+            and min(t.filled, t.seen) > 0.6
             and t.vehicle_id
             and t.body.bulk > SMALL_BULK
             and t.speed_ms > MOVING_MS
