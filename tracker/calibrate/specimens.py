@@ -19,7 +19,7 @@ LEAST_AGREEMENT, GOOD_AGREEMENT = 0.25, 0.45
 SHORTEST_WAY = 0.8  # in its own lengths
 FULL_WAY = 4.0
 # Riders lean and trailers swing, and neither has a size to rely on.
-UNRELIABLE_FAMILIES = ("two-wheeler", "towing")
+UNRELIABLE_FAMILIES = ("two-wheeler", "towing", "pedestrian")
 SIZE_SDS = np.array([0.03, 0.04, 0.07])  # of a fit; the dark under a vehicle is easily taken for more height
 TRACKERS_ODDS = 2.0  # that the family which the outline chose is right
 MISFIT_DENSITY = 0.1  # of the sizes of badly fitted vehicles, over their three logarithms
