@@ -17,7 +17,8 @@ from tracker.geometry.lens import lens_of
 from tracker.shape.mesh import FINE
 from tracker.shape.model import Family, ShapeModel
 from tracker.shape.pdm import limit_weights
-from tracker.tracking.finish import camera_doubt, likeliest_name
+from tracker.tracking.deviations import camera_doubt
+from tracker.tracking.finish import likeliest_name
 from tracker.tracking.identify import by_style
 from tracker.tracking.records import Vehicle
 

@@ -12,10 +12,11 @@ from tracker.fitting.outline import HEADING
 from tracker.fitting.view import View
 from tracker.geometry.camera import Camera
 from tracker.shape.model import Family, ShapeModel
-from tracker.tracking.final_fit import FinalFit, best_views
+from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.phantoms import GOOD_AGREEMENT, best_views
 
 MOST_VIEWS, FEWEST_VIEWS = 8, 3
-LEAST_AGREEMENT, GOOD_AGREEMENT = 0.25, 0.45
+LEAST_AGREEMENT = 0.25
 SHORTEST_WAY = 0.8  # in its own lengths
 FULL_WAY = 4.0
 # Riders lean and trailers swing, and neither has a size to rely on.

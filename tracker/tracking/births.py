@@ -10,7 +10,7 @@ from tracker.fitting.measure import Care
 from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import ground_point, pixels_per_metre
-from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion, find_motion
+from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion
 from tracker.tracking.motion import FITTED, SPEED
 from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, moves_as_one, settle, try_out
 from tracker.tracking.stage import Stage
@@ -36,7 +36,7 @@ class Blob(NamedTuple):
 
 class Births:
     def __init__(self, camera: Camera, bodies: Sequence[Body], care: Care) -> None:
-        self._camera, self._bodies, self._care = camera, bodies, care
+        self._bodies, self._care = bodies, care
         width, height = camera.image_size
         self._retry_s = np.full((height // RETRY_CELL_PX + 1, width // RETRY_CELL_PX + 1), -np.inf)
         self._turn = 0
@@ -99,12 +99,6 @@ class Births:
         near = blob.pixels[(np.abs(blob.pixels - foot) < (wide_m * scale, 2.5 * scale)).all(1)]
         return near if len(near) > 8 else blob.pixels
 
-    def motion(
-        self, pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], axis: float | None = None
-    ) -> Motion | None:
-        """How the pixels move over the ground, or None if they do not move as one. `axis` is the usual way there."""
-        return find_motion(pixels, stage, earlier, axis)
-
     def propose(self, stage: Stage, blob: Blob, pixels: np.ndarray, motion: Motion, before: Evidence) -> Trial | None:
         """The family and pose that best explain the nearest part of a blob."""
         unit_px = car_area_px(stage.setting.lens, blob.ground_m)
@@ -125,7 +119,7 @@ class Births:
             if too_small or (cars > 1.2 and blob.cars < 0.5 * cars) or (cars > 2 and motion.speed_ms < 1):
                 continue
             state, covariance = body.state(start_m, motion.heading, motion.speed_ms, sds)
-            if settle(stage, self._camera, body, state, (0.7, 0.2) if cars < 2 else (0.7, 0.35, 0.15)):
+            if settle(stage, body, state, (0.7, 0.2) if cars < 2 else (0.7, 0.35, 0.15)):
                 trial = try_out(stage, body, state, covariance, self._care, unit_px)
                 is_best = is_plausible(trial) and (best is None or trial.score > best.score)
                 if is_best and (cars < 2 or moves_as_one(trial, stage, before)):

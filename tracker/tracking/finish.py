@@ -14,20 +14,17 @@ from tracker.shape.draw import draw_shape
 from tracker.shape.mesh import COARSE, FINE, Mesh
 from tracker.shape.model import ShapeModel
 from tracker.tracking.appearance import appearance
+from tracker.tracking.deviations import camera_doubt, path_doubt
 from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.identify import colour_name
+from tracker.tracking.phantoms import GOOD_AGREEMENT
 from tracker.tracking.records import Outlines, Trajectory, Vehicle
-from tracker.tracking.support import SHADOW_BELOW, bodily
-from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
+from tracker.tracking.track import SMALL_BULK, Track
 
 SURE_CLASS = 0.5
 SURE_STYLE = 0.4
-MOST_MISFIT, LEAST_AGREEMENT, GOOD_AGREEMENT = 0.115, 0.28, 0.45
+MOST_MISFIT, LEAST_AGREEMENT = 0.115, 0.28
 POOR_MISFIT = 0.75  # of the most, for a fit whose agreement is not good
-LEAST_EVIDENCE, UNEXPLAINED_PATH_M = 0.1, 6.0
-LEAST_OPEN = 0.25  # of its life
-PIECE = 0.65  # of its life, beside a larger vehicle
-FLEETING_S, FLEETING_M = 2.0, 3.0
 PINNED_M, LINGERING_S, MOSTLY = 2.5, 7.0, 0.5
 MEASURABLE = 0.04  # the root of its box's area, as a share of the picture's height
 # What the fit cannot know about itself: a real body's departures from the model.
@@ -35,28 +32,6 @@ SIZE_ERROR = 0.026
 SCALE_ERROR = 0.002
 CREEP_MS = 0.02  # a standing vehicle's fitted position wavers
 SPOT_SPEED_ERROR_MS = 0.12
-
-
-def is_vehicle(track: Track, final: FinalFit) -> bool:
-    """False for a person, a shadow, a piece of another vehicle, and a fleeting thing that no family explains."""
-    if final.family.classes[0] == PEDESTRIAN:
-        return False
-    if track.testimony.verdict is not None:
-        return track.testimony.verdict
-    life_s = track.moments[-1].time_s - track.born_s
-    path_m = np.linalg.norm(np.ptp([(m.x, m.y) for m in track.moments if m.time_s >= track.born_s] or [(0, 0)], axis=0))
-    if not track.proof_px and life_s < FLEETING_S and (track.is_lost or path_m < FLEETING_M):
-        return False
-    if not track.proof_px and track.open_s < min(LEAST_OPEN * life_s, FLEETING_S):
-        return False  # it only ever peeped from behind another, as that one's roof rack would
-    views = (close_up.view for close_up in final.close_ups)
-    if track.attached_s and median(map(bodily, final.fit.edges, views)) < SHADOW_BELOW:
-        return False
-    is_explained = final.fit.agreement >= GOOD_AGREEMENT
-    is_small = final.shape.mean[:3].sum() < SMALL_BULK
-    if (is_small or not is_explained) and track.attached_s > PIECE * life_s:
-        return False
-    return is_explained or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
 
 
 def describe(
@@ -83,7 +58,7 @@ def describe(
     speed_ms = (
         abs(speeds_ms[first]) if not span_s else np.trapezoid(np.abs(speeds_ms[stretch]), times_s[stretch]) / span_s
     )
-    scale_sd, end_sd_m = _path_doubt(final, camera)
+    scale_sd, end_sd_m = path_doubt(final, camera)
     camera_speed_sd, camera_size_sd = camera_doubt(camera, positions_m[stretch], size_m)
     share_sd = np.sqrt(scale_sd**2 + SCALE_ERROR**2 + camera_speed_sd**2)
     path = Trajectory(
@@ -168,38 +143,6 @@ def _measurable(
             rows = np.flatnonzero(good)
             return int(rows[0]), int(rows[-1])
     return 0, len(times_s) - 1
-
-
-def _path_doubt(final: FinalFit, camera: Camera) -> tuple[float, float]:
-    """The relative deviation of the path's scale, which follows from the shape's; and its two ends', in metres."""
-    away = final.fit.poses[:, :2] - camera.position_m[:2]
-    stretch = np.einsum("vi,vis->s", away, final.fit.pose_by_shape[:, :2]) / (away**2).sum()
-    ends = np.linalg.inv(final.fit.pose_information[[0, -1]])[:, :2, :2]
-    return float(np.sqrt(stretch @ final.shape.covariance @ stretch)), float(np.sqrt(np.trace(ends.sum(0))))
-
-
-def camera_doubt(camera: Camera, positions_m: np.ndarray, size_m: np.ndarray) -> tuple[float, np.ndarray]:
-    """The relative deviations of a speed and of each size that come from the camera's own."""
-    if camera.covariance is None:
-        return 0.0, np.zeros(3)
-    ends = positions_m[[0, -1]]
-    way = ends[1] - ends[0] if np.linalg.norm(ends[1] - ends[0]) > 1 else np.array([1.0, 0.0])
-    middle, unit = positions_m[len(positions_m) // 2], way / np.linalg.norm(way)
-    across = np.array([-unit[1], unit[0]])
-    pairs = [[ends[0], ends[0] + way], middle + np.outer([-0.5, 0.5], unit), middle + np.outer([-0.5, 0.5], across)]
-    pixels = camera.image_from_ground(pairs)
-
-    def log_lengths(seen_by: Camera) -> np.ndarray:
-        ground = seen_by.ground_from_image(pixels)
-        # An upright length grows with its distance, and shrinks with the focal length.
-        upright = np.linalg.norm(np.append(ground[1].mean(0), 0) - seen_by.position_m) / seen_by.focal_px
-        return np.log([*np.linalg.norm(ground[:, 1] - ground[:, 0], axis=1), upright])
-
-    variances, axes = np.linalg.eigh(camera.covariance)
-    nudges = 0.01 * (axes * np.sqrt(variances.clip(0))).T
-    changes = [log_lengths(camera.with_parameters(camera.parameters + nudge)) for nudge in nudges] - log_lengths(camera)
-    sds = np.nan_to_num(np.linalg.norm(changes, axis=0) / 0.01, nan=1.0)
-    return float(sds[0]), sds[1:]
 
 
 def likeliest_name(chances: dict[tuple[str, str, str], float]) -> tuple[str, str, float]:

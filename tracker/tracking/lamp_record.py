@@ -6,7 +6,8 @@ from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
 from tracker.shape.mesh import COARSE
 from tracker.shape.model import ShapeModel
-from tracker.tracking.finish import SPOT_SPEED_ERROR_MS, camera_doubt, image_boxes
+from tracker.tracking.deviations import camera_doubt
+from tracker.tracking.finish import SPOT_SPEED_ERROR_MS, image_boxes
 from tracker.tracking.lamp_groups import Group
 from tracker.tracking.records import Outlines, Trajectory, Vehicle
 from tracker.tracking.smoothing import SmoothPath

@@ -10,7 +10,6 @@ from tracker.fitting.frame_fit import fit_frame
 from tracker.fitting.measure import Care, in_light
 from tracker.fitting.outline import HEADING, LOG_SIZE, NO_SUN, WEIGHTS, X, Y, posed, trace
 from tracker.foreground.background import Evidence
-from tracker.geometry.camera import Camera
 from tracker.geometry.lens import ground_point, pixels_per_metre, project
 from tracker.tracking.method import for_size
 from tracker.tracking.motion import FITTED, SPEED
@@ -43,7 +42,7 @@ def car_area_px(lens: np.ndarray, position_m: np.ndarray) -> float:
     return CAR_AREA_M2 * pixels_per_metre(lens, position_m[0], position_m[1], 0.7) ** 2
 
 
-def settle(stage: Stage, camera: Camera, body: Body, state: np.ndarray, reaches: tuple[float, ...]) -> bool:
+def settle(stage: Stage, body: Body, state: np.ndarray, reaches: tuple[float, ...]) -> bool:
     """Slide the vehicle over the picture to where it is best filled, in place. False if that is off the ground."""
     lens, parameters = stage.setting.lens, state[FITTED:]
     view, middle_m = stage.view_for(parameters)[0], math.exp(parameters[LOG_SIZE + 2]) / 2

@@ -9,7 +9,7 @@ import numpy as np
 from tracker.fitting.measure import Care
 from tracker.fitting.outline import LOG_SIZE, bounds
 from tracker.foreground.background import Evidence
-from tracker.geometry.camera import Camera
+from tracker.geometry.lens import EYE
 from tracker.tracking.motion import CURVATURE, FITTED
 from tracker.tracking.placing import Trial, car_area_px, moves_as_one, settle, try_out
 from tracker.tracking.stage import Stage
@@ -21,9 +21,7 @@ SPLIT_BULK, SPLIT_AGREEMENT = 0.7, 0.6
 LARGE_BULK = np.log(40.0)
 
 
-def review(
-    stage: Stage, camera: Camera, track: Track, rivals: Sequence[Body], care: Care, before: Evidence
-) -> list[Track]:
+def review(stage: Stage, track: Track, rivals: Sequence[Body], care: Care, before: Evidence) -> list[Track]:
     """Change the track's family if a rival explains the frame better; return the tracks that it then takes in."""
     unit_px = car_area_px(stage.setting.lens, track.position_m)
     rest = stage.without([track])
@@ -34,7 +32,7 @@ def review(
     best, taken, lead = None, [], SWITCH_MARGIN + 0.04 * abs(present)
     for body in rivals:
         is_larger = pieces and body.bulk > max(track.body.bulk, LARGE_BULK) - 0.1
-        if trial := _rival(open_stage if is_larger else rest, camera, track, body, care, unit_px):
+        if trial := _rival(open_stage if is_larger else rest, track, body, care, unit_px):
             if body.bulk > LARGE_BULK > track.body.bulk and not moves_as_one(trial, open_stage, before):
                 continue
             gaps_m = rest.view_for(trial.state[FITTED:])[1]
@@ -57,7 +55,7 @@ def review(
                 and body.bulk > SMALL_BULK
                 and track.agreement < SPLIT_AGREEMENT
             ):
-                against -= _companion(rest, camera, track, trial, rivals, care, unit_px)
+                against -= _companion(rest, track, trial, rivals, care, unit_px)
             if trial.score - against > lead and trial.gaps_m.min(initial=0) > -0.7:
                 best, taken, lead = trial, inside, trial.score - against
     if best:
@@ -65,22 +63,20 @@ def review(
     return taken
 
 
-def _rival(stage: Stage, camera: Camera, track: Track, body: Body, care: Care, unit_px: float) -> Trial | None:
+def _rival(stage: Stage, track: Track, body: Body, care: Care, unit_px: float) -> Trial | None:
     """The rival, with its end that is nearer the camera where the track's is."""
     forward = np.array([np.cos(track.heading), np.sin(track.heading)])
     longer_m = np.exp(body.mean[0]) - np.exp(track.parameters[LOG_SIZE])
-    away = np.sign(forward @ (track.position_m - camera.position_m[:2]))
+    away = np.sign(forward @ (track.position_m - stage.setting.lens[EYE : EYE + 2]))
     sds = (0.7 + 0.1 * abs(longer_m), *np.sqrt(np.diag(track.covariance)[[FITTED + 2, 0]]) + (0.02, 0.3))
     state, covariance = body.state(track.position_m + away * forward * longer_m / 2, track.heading, track.speed_ms, sds)
     state[CURVATURE] = track.state[CURVATURE]
-    if (abs(longer_m) > 2 or track.agreement < 0.5) and not settle(stage, camera, body, state, (0.5, 0.2)):
+    if (abs(longer_m) > 2 or track.agreement < 0.5) and not settle(stage, body, state, (0.5, 0.2)):
         return None
     return try_out(stage, body, state, covariance, care, unit_px)
 
 
-def _companion(
-    stage: Stage, camera: Camera, track: Track, trial: Trial, bodies: Sequence[Body], care: Care, unit_px: float
-) -> float:
+def _companion(stage: Stage, track: Track, trial: Trial, bodies: Sequence[Body], care: Care, unit_px: float) -> float:
     """What a second vehicle would gain from the part of the track that the trial's smaller one leaves over."""
     both = Stage(
         stage.evidence,
@@ -90,7 +86,7 @@ def _companion(
     )
     commonest = max(bodies, key=lambda body: body.family.share)
     state, covariance = commonest.state(track.position_m, track.heading, track.speed_ms, (1.0, 0.1, 1.0))
-    if trial.score <= 0 or not settle(both, camera, commonest, state, (0.9, 0.25)):
+    if trial.score <= 0 or not settle(both, commonest, state, (0.9, 0.25)):
         return 0.0
     second = try_out(both, commonest, state, covariance, care, unit_px)
     return max(second.score - VEHICLE_COST, 0.0) if second.gaps_m.min() > 0 else 0.0

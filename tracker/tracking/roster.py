@@ -9,7 +9,8 @@ from tracker.fitting.view import FRONT
 from tracker.foreground.background import Background, Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
-from tracker.tracking.births import Births, Blob, Motion
+from tracker.tracking.births import Births, Blob
+from tracker.tracking.first_motion import Motion, find_motion
 from tracker.tracking.ghosts import Window, presence, region_of, still_part
 from tracker.tracking.ground import Ground
 from tracker.tracking.hitch import join_trailer
@@ -29,7 +30,7 @@ FIRST_REVIEW_S, LONGEST_REVIEW_S = 0.3, 4.0
 
 class Roster:
     def __init__(self, camera: Camera, model: ShapeModel, care: Care, ground: Ground, background: Background) -> None:
-        self._camera, self._care, self._ground, self._background = camera, care, ground, background
+        self._care, self._ground, self._background = care, ground, background
         self._every_body = [Body(family) for family in model.families.values()]
         self._bodies = [body for body in self._every_body if body.family.share > TRACKED_SHARE]
         self._distinct = [body for body in self._bodies if not any(_stands_in(other, body) for other in self._bodies)]
@@ -51,14 +52,19 @@ class Roster:
                 return changed
             if len(stage.tracks) < MOST_TRACKS and (track := self._newcomer(stage, blob, earlier)):
                 stage = stage.with_tracks([*stage.tracks, track])
+        if is_thorough and self._ends_a_ghost(stage, earlier):
+            return stage
         due = [track for track in stage.tracks if track.area_px > least_px and _needs_review(track, stage.time_s)]
+        return (due and self._review(min(due, key=lambda track: track.review_s), stage, -3.5, earlier)) or stage
+
+    def _ends_a_ghost(self, stage: Stage, earlier: Sequence[Evidence]) -> bool:
         for track in stage.tracks:
-            if is_thorough and _may_be_ghost(track, stage.time_s):
+            if _may_be_ghost(track, stage.time_s):
                 track.ghost_check_s = stage.time_s + GHOST_CHECK_S
                 if self._erase_if_ghost(stage, *region_of(track.outline, stage.evidence), earlier, track.slot):
                     track.doubt_s = np.inf
-                    return stage
-        return (due and self._review(min(due, key=lambda track: track.review_s), stage, -3.5, earlier)) or stage
+                    return True
+        return False
 
     def _erase_if_ghost(
         self, stage: Stage, window: Window, region: np.ndarray, earlier: Sequence[Evidence], slot: int = 0
@@ -72,7 +78,7 @@ class Roster:
     def _newcomer(self, stage: Stage, blob: Blob, earlier: Sequence[Evidence]) -> Track | None:
         pixels = self._births.nearest_part(blob, stage.setting.lens)
         axis = self._ground.axis(blob.ground_m)
-        motion = self._births.motion(pixels, stage, earlier, axis)
+        motion = find_motion(pixels, stage, earlier, axis)
         if motion and motion.speed_ms > max(SLOWEST_MS, 2.5 * motion.speed_sd_ms):
             motions = [motion.aligned_with(axis)]
         else:
@@ -123,7 +129,7 @@ class Roster:
             for rival in (self._bodies if track.shown_px > DETAILED * self.smallest_px else self._distinct)
             if max(least_bulk, -most) < rival.bulk - body.bulk < most and rival.top_speed_ms > track.speed_ms
         ]
-        taken = review(stage, self._camera, track, rivals, self._care, earlier[0])
+        taken = review(stage, track, rivals, self._care, earlier[0])
         track.reviews = 0 if track.body is not body else track.reviews + 1
         track.review_s = stage.time_s + min(FIRST_REVIEW_S * 1.8**track.reviews, LONGEST_REVIEW_S)
         track.reviewed_m = track.driven_m

@@ -22,7 +22,7 @@ from tracker.shape.model import ShapeModel, load_model
 from tracker.tracking.clock import Clock
 from tracker.tracking.close_ups import keep_close_up
 from tracker.tracking.final_fit import FinalFit
-from tracker.tracking.finish import describe, is_vehicle
+from tracker.tracking.finish import describe
 from tracker.tracking.finisher import Finisher
 from tracker.tracking.lamp_groups import Group
 from tracker.tracking.lamp_record import describe_lamps
@@ -30,6 +30,7 @@ from tracker.tracking.mask import foreground_mask
 from tracker.tracking.method import method_named
 from tracker.tracking.night import Night, is_glare
 from tracker.tracking.pace import LONG_STEP_S, SHORT_STEP_S, Pace
+from tracker.tracking.phantoms import is_vehicle
 from tracker.tracking.provisional import CameraGuess
 from tracker.tracking.records import Sighting, Step, Vehicle
 from tracker.tracking.restless import Restless
