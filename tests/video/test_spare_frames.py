@@ -27,6 +27,14 @@ def test_skipping_changes_nothing_but_the_pictures_of_spare_frames(tmp_path, par
     assert np.diff(kept_s).max() < SPARE_SPAN_S
 
 
+@pytest.mark.parametrize("codec", ["libx265", "mpeg2video"])
+def test_other_codecs_too(tmp_path, codec):
+    whole, thin = both_ways(write_clip(tmp_path / "clip.mkv", IMAGES, codec=codec, rate=25))
+    assert [(f.time_s, f.is_spare) for f in thin] == [(f.time_s, f.is_spare) for f in whole]
+    assert any(frame.is_spare for frame in thin)
+    assert [shows(frame, frame.index) for frame in thin] == [not frame.is_spare for frame in thin]
+
+
 @pytest.mark.parametrize(("rate", "params"), [(10, ":bframes=3:b-adapt=0"), (25, ":bframes=0")])
 def test_no_frame_is_spare_in_a_slow_video_or_where_each_builds_on_the_last(tmp_path, rate, params):
     _, thin = both_ways(write_clip(tmp_path / "clip.mp4", IMAGES, rate=rate, params=params))

@@ -152,9 +152,8 @@ class Background:
         box = self._full_box((0, top, self.size[0], bottom))
         size = int(box[2]), int(box[3] - box[1])
         if size[1] > 0:
-            clear = ((evidence.code[top:bottom] | cv2.dilate(self._busy[top:bottom], MARGIN)) == 0) * np.uint8(
-                DETAIL_RATE
-            )
+            busy = cv2.dilate(self._busy[top:bottom], MARGIN)
+            clear = ((evidence.code[top:bottom] | busy) == 0) * np.uint8(DETAIL_RATE)
             rates, gain = (
                 cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST)
                 for plane in (clear, self._light.gain[top:bottom])

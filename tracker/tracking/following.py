@@ -17,7 +17,7 @@ from tracker.tracking.track import PROVEN_S, WAITING_MS, Track
 
 YOUNG_S = 0.4  # for this long a track gets a second round of fitting
 RESTING_S = 0.2
-SETTLING_S, NEW_VIEW_M = 1.2, 0.6
+SETTLING_S, NEW_VIEW_M, CREEPING_MS = 1.2, 0.6, 2.0
 RECENT_S = 0.3
 REVERSING_M = 2.0
 
@@ -56,11 +56,8 @@ def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapse
 
 def _may_rest(track: Track, time_s: float, elapsed_s: float, is_followed: bool) -> bool:
     """From the same place an outline only repeats its errors, and would creep. A proven one adds little anywhere."""
-    if (
-        abs(time_s - track.born_s) > SETTLING_S
-        and abs(track.driven_m - track.fitted_m) < NEW_VIEW_M
-        and abs(track.speed_ms) < 2
-    ):
+    is_in_place = abs(track.driven_m - track.fitted_m) < NEW_VIEW_M and abs(track.speed_ms) < CREEPING_MS
+    if is_in_place and abs(time_s - track.born_s) > SETTLING_S:
         return True
     return is_followed and track.is_proven and not track.rests and abs(elapsed_s) < RESTING_S
 
