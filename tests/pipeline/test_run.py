@@ -63,8 +63,8 @@ def test_optional_outputs(site):
 def test_gaps_in_the_recording_are_logged_once(site, monkeypatch):
     frames = Recording.frames
 
-    def damaged(recording, from_s=0.0):
-        for frame in frames(recording, from_s):
+    def damaged(recording, *arguments):
+        for frame in frames(recording, *arguments):
             if frame.index == 12:
                 recording.gaps.append(Gap(1.1, 1.2, "damaged"))
             yield frame

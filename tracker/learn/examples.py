@@ -78,11 +78,13 @@ def example_of(track: Track, final: FinalFit, camera: Camera) -> Example | str:
 
 
 def _fault_in_views(poses: np.ndarray, length_m: float, camera: Camera) -> str:
-    if len(poses) < FEWEST_VIEWS:
+    if not len(poses):
         return HIDDEN
     sight = (poses[:, :2] - camera.position_m[:2]) @ [1, 1j]
     if camera.focal_px * length_m / np.hypot(np.abs(sight).min(), camera.position_m[2]) < LEAST_LENGTH_PX:
         return SMALL
+    if len(poses) < FEWEST_VIEWS:
+        return HIDDEN
     # By symmetry, a view from the left says the same as one from the right.
     bearings_deg = np.abs(np.angle(sight * np.exp(-1j * poses[:, 2]), deg=True))
     return ONE_SIDED if np.ptp(bearings_deg) < LEAST_TURN_DEG else ""

@@ -1,5 +1,6 @@
 """When a vehicle has left: choose its family, then fit one shape and one path to all its views."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -87,8 +88,12 @@ class FinalFitter:
 
     def _try_families(self, track: Track, course: Course, close_ups: list[CloseUp]) -> dict[Family, Refit]:
         """Fit the tracked family, then each other that the size found could belong to."""
-        # A track goes astray as it is lost, so its best view counts for more than its last.
-        best = best_views(track.close_ups, 1)[0]
+        # A track goes astray as it is lost, so what it was in most of its good views counts for more than its last.
+        worth = Counter[Family]()
+        for close_up in track.close_ups:
+            worth[close_up.family] += round(close_up.quality)
+        usual = worth.most_common(1)[0][0]
+        best = best_views([close_up for close_up in track.close_ups if close_up.family is usual], 1)[0]
         sizes = {track.body.family: track.parameters[LOG_SIZE : LOG_SIZE + 3], best.family: best.shape[:3]}
         trials = {
             family: self._fit(family, course, close_ups, _sized(family, size), FIRST_DOUBTS_M)

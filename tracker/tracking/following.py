@@ -18,6 +18,7 @@ from tracker.tracking.track import PROVEN_S, WAITING_MS, Track
 YOUNG_S = 0.4  # for this long a track gets a second round of fitting
 RESTING_S = 0.2
 SETTLING_S, NEW_VIEW_M, CREEPING_MS = 1.2, 0.6, 2.0
+FAIR_AGREEMENT = 0.6
 RECENT_S = 0.3
 REVERSING_M = 2.0
 
@@ -98,6 +99,8 @@ def _weigh(track: Track, view: View, seen: float, agreement: float, elapsed_s: f
             1.0 if agreement > 0.7 and not track.is_strained else -1.0 if agreement < 0.5 or track.is_strained else 0.0
         )
         track.proof_s = min(max(track.proof_s + fits * elapsed_s, 0), 3 * PROVEN_S)
+        if min(track.agreement, agreement) > FAIR_AGREEMENT and track.vehicle_id and not track.is_strained:
+            track.fair_px = max(track.fair_px, track.shown_px)
         if track.is_proven and fits > 0:
             track.proof_px = max(track.proof_px, track.shown_px)
     if is_shown and filled > 0.35 and (agreement > 0.25 or seen < 0.15 or filled > 0.7):

@@ -98,6 +98,7 @@ class Track:
     open_s: float = 0.0  # time for which most of it has shown
     proof_s: float = 0.0  # time for which it has fitted closely in plain view
     proof_px: float = 0.0  # the most of it that showed while it was proven
+    fair_px: float = 0.0  # and while it fitted fairly
     attached_s: float = 0.0  # time for which it has kept close beside a larger vehicle
     doubt_s: float = 0.0  # recent time for which they have spoken against it
     last_luma: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.uint8))  # of its last moment
@@ -170,8 +171,8 @@ class Track:
 
     @property
     def was_clearer(self) -> bool:
-        """Whether it was proven in a far better view than this one."""
-        return self.proof_px > 2 * self.area_px
+        """Whether it was proven, or at least fitted fairly, in a far better view than this one."""
+        return max(self.proof_px / 2, self.fair_px / 5) > self.area_px
 
     @property
     def has_shown_better(self) -> bool:
@@ -230,7 +231,7 @@ class Track:
         time_s, is_resized = self.moments[-1].time_s, abs(body.mean[0] - self.body.mean[0]) > 0.45
         has_jumped = abs(change.imag) > JUMP_M or abs(change.real) > JUMP_M + 0.25 * self.size_m[0]
         if abs(body.bulk - self.body.bulk) > 1:
-            self.proof_s = 0.0
+            self.proof_s = self.fair_px = 0.0
         self.body, self.state, self.covariance = body, state, covariance
         if has_jumped and (time_s - self.born_s < YOUTH_S or self.furthest_m < OWN_WAY_M) and not self.has_shown_better:
             self.moments, self.close_ups, self.born_s = [self.moment(time_s, 0.3)], [], time_s
