@@ -48,6 +48,8 @@ def main() -> None:
         )
         places = [{"cwd": tree, "env": os.environ | {"PYTHONPATH": str(tree)}} for tree in trees]
         for place in places:
+            if place["cwd"] != CHECKOUT:  # or its kernels would outlast it
+                place["env"]["NUMBA_CACHE_DIR"] = str(work / "kernels")
             usage_of(WARM_UP, **place)
         rates: tuple[list[float], list[float]] = [], []
         for number in range(options.rounds):

@@ -1,7 +1,7 @@
 """Times every feature through the command, the library and the page, on a small and a large input.
 
-The command's time includes starting Python; the library's and the page's do not. A feature is used once on the small
-input before it is timed, so that nothing is compiled on the clock.
+The command's time includes starting Python, which the library and the page do only once. A feature's first use on a
+computer compiles its own inner loops, so run this twice after an install or an edit.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -94,16 +94,14 @@ def on_page(api: httpx.Client, source: str, method: str, path: str) -> None:
             sys.exit(job["error"])
 
 
-def time_features(chosen: list[Feature], folder: Path, is_first: bool) -> None:
+def time_features(chosen: list[Feature], folder: Path, options: argparse.Namespace) -> None:
     shutil.rmtree(folder / "runs", ignore_errors=True)  # the page's sites
-    with chdir(folder), server(folder) as api:
+    with chdir(folder), nullcontext() if options.commands_only else server(folder) as api:
         for name, command, library, page in chosen:
-            if is_first:
-                afresh(library)
             seconds, processor_s, peak_mb, _ = afresh(usage_of, [*ROADSHAPE, *command.split()])
-            library_s = afresh(timed, library)
-            page_s = f"{timed(partial(on_page, api, *page)):.2f}" if page else ""
-            figures = f"{seconds:.1f} | {processor_s:.1f} | {peak_mb:.0f} | {library_s:.2f} | {page_s}"
+            library_s = "" if options.commands_only else f"{afresh(timed, library):.2f}"
+            page_s = f"{timed(partial(on_page, api, *page)):.2f}" if page and api else ""
+            figures = f"{seconds:.1f} | {processor_s:.1f} | {peak_mb:.0f} | {library_s} | {page_s}"
             print(f"| `{name}` | {folder.name} | {figures} |", flush=True)
 
 
@@ -112,13 +110,14 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a regular expression for the features' names")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--keep", type=Path, help="a folder for the inputs, which take some minutes to make")
+    parser.add_argument("--commands-only", action="store_true", help="leave out the library and the page")
     options = parser.parse_args()
     chosen = [feature for feature in features() if re.search(options.only, feature.name)]
     with tempfile.TemporaryDirectory() as scratch:
         folders = [make_inputs((options.keep or Path(scratch)).resolve(), size) for size in options.sizes]
         print("| Feature | Input | Command, s | Processor, s | Peak MB | Library, s | Page, s |\n" + "|---" * 7 + "|")
         for folder in folders:
-            time_features(chosen, folder, is_first=folder == folders[0])
+            time_features(chosen, folder, options)
 
 
 if __name__ == "__main__":
