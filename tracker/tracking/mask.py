@@ -10,7 +10,7 @@ from tracker.tracking.stage import Stage
 
 MOVING, SHADOW = 255, 50
 # How far the fitted shapes sway the pixels' own odds, inside and outside them.
-INSIDE_ODDS, OUTSIDE_ODDS = 2.0, -0.8
+INSIDE_ODDS, OUTSIDE_ODDS = 2.0, -1.3
 BLUR_PX = 1.2
 
 # Each pixel's row in the tables below: what the ground would show, by the shade plane's value, or that it is inside.
