@@ -10,6 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from numba.core import event
+
 from tracker.calibrate.scene import Scene, read_scene
 from tracker.detect.detector import detector_options
 from tracker.errors import InputError
@@ -38,9 +40,6 @@ from tracker.tracking.tracker import warm_up
 from tracker.video.address import is_live
 from tracker.video.footage import Excerpt, Part
 from tracker.video.recording import Recording
-
-# Loading compiled kernels takes less than this; compiling them takes far more.
-COMPILING_NOTICE_S = 2.0
 
 
 class Interrupted(KeyboardInterrupt):
@@ -204,14 +203,22 @@ def _keeping(writer: LogWriter, folder: RunFolder) -> Iterator[None]:
     stop_sources()
 
 
+class _CompilingNotice(event.Listener):
+    """numba tells of compiling only when it has found nothing in its cache."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def on_start(self, _: object) -> None:
+        self._progress("Compiling for this computer (first run only)", 0.0, None)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
 def warm_up_aloud(progress: Progress) -> None:
-    notice = threading.Timer(COMPILING_NOTICE_S, progress, ("Compiling for this computer (first run only)", 0.0, None))
-    notice.start()
-    try:
+    with event.install_listener("numba:compile", _CompilingNotice(progress)):
         warm_up()
-    finally:
-        notice.cancel()
-        notice.join()
 
 
 def write_results(folder: RunFolder, elapsed_s: float = 0.0, earlier_frames: int = 0) -> Summary:

@@ -5,11 +5,17 @@ from functools import cache
 import cv2
 import numpy as np
 
+from tracker.fitting.flow import body_points
+from tracker.fitting.outline import COLUMNS, WEIGHTS
+from tracker.fitting.view import View
 from tracker.foreground.steady import warped
+from tracker.foreground.wet import find_mirror
 from tracker.geometry.camera import Camera
+from tracker.geometry.lens import lens_of
 from tracker.shape.draw import world_from_vehicle
 from tracker.shape.model import load_model
 from tracker.tracking.ground import hide
+from tracker.tracking.support import bodily
 from tracker.tracking.tracker import Tracker
 
 
@@ -27,6 +33,11 @@ def rehearse() -> None:
             cv2.circle(picture, pixels.mean(0).astype(int).tolist(), 6, 30, cv2.FILLED)
         tracker.update(picture, step / 10)
     tracker.finish()
-    # What only a swaying camera or a pole would call on.
+    # What only a swaying camera, a pole, a wet road, a neighbour's shadow or a queue would call on.
+    blank, planes = np.zeros_like(road), np.zeros((3, *road.shape), np.uint8)
+    find_mirror(blank, blank, blank, planes, 1, blank)
+    view = View(road, road, (1.0, 0.0, 1.0, 0.0), planes, blank, planes, (0.0, 0.0), 1, blank[0] > 0, 0.5)
+    bodily(np.ones((4, COLUMNS)), view)
+    body_points(np.ones(WEIGHTS), np.ones((4, COLUMNS)), view, lens_of(camera))
     warped(picture, np.eye(2, 3), (8, 8))
     hide(*np.zeros((3, 1), np.uint8))
