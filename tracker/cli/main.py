@@ -1,5 +1,6 @@
 """The `roadshape` command."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -43,6 +44,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Our matrices are small, and BLAS threads that spin while they wait take cores from other cameras and workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stderr = censored(sys.stderr, sys.argv[1:] if arguments is None else arguments)
     try:
         app(arguments, prog_name="roadshape")
