@@ -207,10 +207,12 @@ class _CompilingNotice(event.Listener):
     """numba tells of compiling only when it has found nothing in its cache."""
 
     def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+        self._progress, self._has_told = progress, False
 
     def on_start(self, _: object) -> None:
-        self._progress("Compiling for this computer (first run only)", 0.0, None)
+        if not self._has_told:
+            self._has_told = True
+            self._progress("Compiling for this computer (first run only)", 0.0, None)
 
     def on_end(self, _: object) -> None:
         pass
