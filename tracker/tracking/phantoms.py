@@ -12,6 +12,7 @@ GOOD_AGREEMENT, LEAST_EVIDENCE = 0.45, 0.1  # shares of the outline that lie on 
 UNEXPLAINED_PATH_M = 6.0
 FLEETING_S, FLEETING_M = 2.0, 3.0
 LEAST_OPEN = 0.25  # of its life, with most of it showing
+LEAST_SEEN = 0.5  # of its outline, at best
 PIECE = 0.65  # of its life, beside a larger vehicle
 
 
@@ -32,6 +33,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
         return False
     is_explained = final.fit.agreement >= GOOD_AGREEMENT
     is_small = final.shape.mean[:3].sum() < SMALL_BULK
+    if is_small and max(moment.seen for moment in track.moments) < LEAST_SEEN:
+        return False  # any scrap at the picture's edge fits a part of a two-wheeler
     if (is_small or not is_explained) and track.attached_s > PIECE * life_s:
         return False
     return is_explained or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
