@@ -19,6 +19,11 @@ def kernel(function: Function) -> Function:
     return _compiled(function)
 
 
+def brief(function: Function) -> Function:
+    """A kernel that keeps the GIL: it is over before another thread could wake to take that."""
+    return _compiled(function, nogil=False)
+
+
 def leaf(function: Function) -> Function:
     """A kernel that makes and returns no array. It skips reference counting, which costs more than a pixel's work."""
     return _compiled(function, _nrt=False)

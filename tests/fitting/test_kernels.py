@@ -107,7 +107,7 @@ def test_the_solver_agrees_with_a_dense_one_and_ignores_outliers(random):
         scaled = (np.einsum("vkp,vp->vk", rows, per_view(values)) - moves)[:, :-5] / ROBUST_SDS
         return np.append(ROBUST_SDS * np.sign(scaled) * np.sqrt(np.log1p(scaled**2)), per_view(values))
 
-    steps, _ = solve(Terms(rows, moves, variances, np.ones(3)), np.eye(7), np.zeros((3, 7)), False)
+    steps = solve(Terms(rows, moves, variances, np.ones(3)), np.eye(7), np.zeros((3, 7)), False).steps
     np.testing.assert_allclose(steps, per_view(least_squares(misses, truth).x), atol=0.12)
 
 

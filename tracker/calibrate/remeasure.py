@@ -144,7 +144,7 @@ def _fit(
         )
         with np.errstate(divide="ignore"):
             variances = (errors_px**2 + 0.25) / np.take_along_axis(edges[..., 2], nearest, 1)
-        steps, per_view = solve(Terms(rows, moves, variances, shares), prior, (means - values) @ prior, False)
+        steps, per_view = solve(Terms(rows, moves, variances, shares), prior, (means - values) @ prior, False)[:2]
         values += steps
         limit_weights(values[0, POSE + 3 :], 1.3 * mesh.radius)
         values[1:, POSE:] = values[0, POSE:]

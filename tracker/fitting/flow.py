@@ -5,7 +5,7 @@ This needs no outline, so it holds in a queue, where silhouettes run together.
 
 import numpy as np
 
-from tracker.compiled import kernel, part
+from tracker.compiled import brief, kernel, part
 from tracker.fitting.outline import HEADING, LOG_SIZE, WORLD, X, Y
 from tracker.fitting.view import NEARER, View, look
 from tracker.foreground.codes import SAME
@@ -17,7 +17,7 @@ SMALLEST_STEP_M = 0.2
 MOST_STEPS, MOST_PLACES = 13, 400  # of a search: each way from the guess, and in all if it is narrow
 
 
-@kernel
+@brief
 def body_points(parameters: np.ndarray, outline: np.ndarray, view: View, lens: np.ndarray) -> np.ndarray:
     """World points on the side of a vehicle that shows, between its outline and the spot that faces the camera."""
     half = 0.5 * np.exp(parameters[LOG_SIZE : LOG_SIZE + 3])

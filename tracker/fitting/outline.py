@@ -7,7 +7,7 @@ the exact one, in metres. Under an overcast sky the offset is zero, and the shad
 
 import numpy as np
 
-from tracker.compiled import inlined, kernel, leaf, part
+from tracker.compiled import brief, inlined, leaf, part
 from tracker.geometry.lens import SIZE, project
 from tracker.shape.mesh import Mesh
 
@@ -24,7 +24,7 @@ SUN_PARAMETERS = 3
 NO_SUN = np.zeros(0)  # asks for the body itself
 
 
-@kernel
+@brief
 def posed(mesh: Mesh, parameters: np.ndarray) -> np.ndarray:
     """The vertices in the world, as (3, vertices)."""
     count = mesh.mean.shape[1]
@@ -48,7 +48,7 @@ def posed(mesh: Mesh, parameters: np.ndarray) -> np.ndarray:
     return world
 
 
-@kernel
+@brief
 def trace(mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, rays: int) -> np.ndarray:
     """Where each ray last leaves the silhouette; with a sun, the silhouette of the shadow."""
     outline, pixels = np.zeros((rays, COLUMNS)), np.empty((2, world.shape[1]))
@@ -56,6 +56,11 @@ def trace(mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, rays
         mesh, world, lens, sun, outline, pixels[0], pixels[1], np.empty(len(mesh.faces), np.bool_), np.zeros(rays)
     )
     return outline
+
+
+@brief
+def outline_of(mesh: Mesh, parameters: np.ndarray, lens: np.ndarray, rays: int) -> np.ndarray:
+    return trace(mesh, posed(mesh, parameters), lens, np.zeros(0), rays)
 
 
 @part

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numba.typed import List
 
-from tracker.compiled import leaf
+from tracker.compiled import brief, kernel, leaf, part
 from tracker.fitting.measure import Care, Setting, measure
 from tracker.fitting.outline import COLUMNS, HEADING, NORMAL, POSE, SUN_PARAMETERS, WEIGHTS, U, V, X, Y
 from tracker.fitting.search import FOUND_COLUMNS, MOVE, SEEN, STRENGTH, VARIANCE
-from tracker.fitting.solver import Terms, solve
+from tracker.fitting.solver import Solution, Terms, solve
 from tracker.fitting.view import View
 from tracker.geometry.inverse import inverse
 from tracker.shape.mesh import Mesh
@@ -24,7 +26,7 @@ OUTLIER_CHANCE = 0.08
 FAINTEST_EDGE, FIRM_EDGE = 0.1, 1.0  # strengths
 CLOSE = 0.15  # an edge with this closeness is on the outline
 
-_DOUBT_SHARES = np.diag(np.square([1, 1, 0.1, 0.25, 0.25, 0.25]))  # of pose and size, for a metre of doubt
+_DOUBT_SHARES = (1.0, 1.0, 0.1, 0.25, 0.25, 0.25)  # of pose and size, for a metre of doubt
 _SUN = -SUN_PARAMETERS  # its parameters come last
 
 
@@ -35,7 +37,7 @@ class Gaussian:
 
     @cached_property
     def precision(self) -> np.ndarray:
-        return np.linalg.inv(self.covariance)
+        return inverse(self.covariance)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,15 @@ class Refit:
     agreement: float  # the share of those that lie on the outline
     points: float  # how many independent ones there were
     misfit: float = 0.0  # the share of the firm edges that the outline misses
+
+
+class _Belief(NamedTuple):
+    """What is known before the views are looked at."""
+
+    means: np.ndarray  # (views, parameters)
+    information: np.ndarray  # each view's share of it
+    size_reach: np.ndarray  # how far each logarithm of a size may go from its mean
+    discount: float  # what a view is worth
 
 
 def refit(
@@ -69,43 +80,90 @@ def refit(
 
     The headings of `poses` come from the path, and are trusted to `heading_sd`.
     """
-    count, points, size = len(views), care.rays + care.shadow_rays, POSE + len(start) + SUN_PARAMETERS
-    values, means, information = np.empty((count, size)), np.empty((count, size)), np.zeros((size, size))
+    count, size = len(views), POSE + len(start) + SUN_PARAMETERS
+    values, information = np.empty((count, size)), np.zeros((size, size))
     values[:, :POSE], values[:, POSE:_SUN], values[:, _SUN:] = poses, start, sun.mean
-    means[:, :POSE], means[:, POSE:_SUN], means[:, _SUN:] = poses, prior.mean, sun.mean
+    means = values.copy()
+    means[:, POSE:_SUN] = prior.mean
     discount = min(1.0, INDEPENDENT_VIEWS / count)
     information[X, X] = information[Y, Y] = discount / POSITION_DAMPING_M**2
     information[HEADING, HEADING] = discount / heading_sd**2
     information[POSE:_SUN, POSE:_SUN], information[_SUN:, _SUN:] = prior.precision / count, sun.precision / count
-    slopes, found = np.zeros((count, points, size)), np.empty((count, points, FOUND_COLUMNS))
-    outlines, shares = np.empty((count, care.rays, COLUMNS)), np.empty(count)
-    reach = SIZE_SDS * np.sqrt(prior.covariance.diagonal()[:3])
-    for doubt_m in doubts_m:
-        doubt, lit = doubt_m**2 * _DOUBT_SHARES, setting._replace(sun=values[0, _SUN:].copy())
-        for k, view in enumerate(views):
-            outlines[k], found[k], shares[k] = measure(mesh, values[k, :_SUN], doubt, view, lit, care, slopes[k])
-        terms = Terms(slopes, found[..., MOVE].copy(), found[..., VARIANCE].copy(), shares * discount)
-        means[:, :HEADING] = values[:, :HEADING]
-        steps, per_view = solve(terms, information, (means - values) @ information, False)
-        values += steps
-        limit_weights(values[0, WEIGHTS:_SUN], mesh.radius * 1.3)
-        values[0, POSE:WEIGHTS] = values[0, POSE:WEIGHTS].clip(prior.mean[:3] - reach, prior.mean[:3] + reach)
-        values[1:, POSE:] = values[0, POSE:]
-
-    by_shared = -np.linalg.solve(per_view[:, :POSE, :POSE], per_view[:, :POSE, POSE:])
-    covariance = inverse((per_view[:, POSE:, POSE:] + per_view[:, POSE:, :POSE] @ by_shared).sum(0))
-    covariance = (covariance + covariance.T) / 2  # rounding would otherwise build up in the sun's
-    edges = np.empty((count, care.rays, 3))
+    belief = _Belief(means, information, SIZE_SDS * np.sqrt(prior.covariance.diagonal()[:3]), discount)
+    listed = _list_of(views[0])
+    for view in views[1:]:
+        _append(listed, view)
+    solution, found, edges, figures = _rounds(mesh, listed, values, belief, setting, care, np.array(doubts_m))
+    covariance = (solution.covariance + solution.covariance.T) / 2  # rounding would otherwise build up in the sun's
     return Refit(
         values[:, :POSE],
         Gaussian(values[0, POSE:_SUN], covariance[:_SUN, :_SUN]),
         Gaussian(values[0, _SUN:], covariance[_SUN:, _SUN:]),
-        per_view[:, :POSE, :POSE] / discount,
-        by_shared[..., :_SUN],
+        solution.information[:, :POSE, :POSE] / discount,
+        solution.pose_by_shared[..., :_SUN],
         edges,
         found[:, : care.rays],
-        *judge(outlines, found, terms, steps, edges),
+        *figures,
     )
+
+
+# A typed list's own methods would be compiled afresh in every process.
+@brief
+def _list_of(view: View) -> list[View]:
+    views = List()
+    views.append(view)
+    return views
+
+
+@brief
+def _append(views: list[View], view: View) -> None:
+    views.append(view)
+
+
+@kernel
+def _rounds(
+    mesh: Mesh, views: list[View], values: np.ndarray, belief: _Belief, setting: Setting, care: Care,
+    doubts_m: np.ndarray,
+) -> tuple[Solution, np.ndarray, np.ndarray, tuple[float, float, float, float]]:  # fmt: skip
+    """Improve `values` in place. The last round's solution, what it found, and `judge`'s edges and figures."""
+    (count, size), points = values.shape, care.rays + care.shadow_rays
+    terms = Terms(
+        np.zeros((count, points, size)), np.empty((count, points)), np.empty((count, points)), np.empty(count)
+    )
+    found, outlines = np.empty((count, points, FOUND_COLUMNS)), np.empty((count, care.rays, COLUMNS))
+    doubt, pulls = np.zeros((WEIGHTS, WEIGHTS)), np.empty((count, size))
+    lit = Setting(setting.lens, values[0, _SUN:], setting.sun_sd, setting.odds, setting.shade, setting.grey)
+    for doubt_m in doubts_m:
+        for i in range(WEIGHTS):
+            doubt[i, i] = (doubt_m * _DOUBT_SHARES[i]) ** 2
+        for k in range(count):
+            outline, own, share = measure(mesh, values[k, :_SUN], doubt, views[k], lit, care, terms.slopes[k])
+            _copy(outline, outlines[k])
+            _copy(own, found[k])
+            terms.shares[k] = share * belief.discount
+            for j in range(points):
+                terms.moves[k, j], terms.variances[k, j] = own[j, MOVE], own[j, VARIANCE]
+            for i in range(size):
+                pulls[k, i] = 0.0
+                for j in range(HEADING, size):  # a position is only damped
+                    pulls[k, i] += belief.information[i, j] * (belief.means[k, j] - values[k, j])
+        solution = solve(terms, belief.information, pulls, False)
+        for k in range(count):
+            for i in range(size):
+                values[k, i] += solution.steps[k, i]
+            limit_weights(values[k, WEIGHTS:_SUN], mesh.radius * 1.3)
+            for i in range(POSE, WEIGHTS):
+                mean, reach = belief.means[k, i], belief.size_reach[i - POSE]
+                values[k, i] = min(max(values[k, i], mean - reach), mean + reach)
+    edges = np.empty((count, care.rays, 3))
+    return solution, found, edges, judge(outlines, found, terms, solution.steps, edges)
+
+
+@part
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(len(source)):
+        for j in range(source.shape[1]):
+            target[i, j] = source[i, j]
 
 
 @leaf

@@ -18,15 +18,20 @@ class Terms(NamedTuple):
     shares: np.ndarray  # (views,): how much of an independent measurement each point is
 
 
+class Solution(NamedTuple):
+    steps: np.ndarray  # (views, parameters); the shared part is the same for all
+    information: np.ndarray  # (views, parameters, parameters)
+    covariance: np.ndarray  # of the shared parameters, with the poses free
+    pose_by_shared: np.ndarray  # (views, 3, shared): how each pose would change with them
+
+
 ROBUST_SDS = 2.0
 REWEIGHTINGS = 3
 
 
 @kernel
-def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each view's step, whose shared part is the same for all, and each view's information matrix.
-
-    Every view has the information `prior`, and its row of `pulls` is that times the way to the prior's mean.
+def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool) -> Solution:
+    """Every view has the information `prior`, and its row of `pulls` is that times the way to the prior's mean.
     The loss is Cauchy's. With `absolute` it is the sum of distances [19, 20], and the second half of each view's
     terms holds the other components of the first.
     """
@@ -34,7 +39,7 @@ def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool) ->
     shared = size - POSE
     steps, information = np.zeros((views, size)), np.empty((views, size, size))
     weighted, gradients, squares = np.empty((points, size)), np.empty((views, size)), np.empty(points)
-    eliminated = np.empty((views, POSE, size))  # each pose's step for no shared step, then how a shared step alters it
+    alone, by_shared = np.empty((views, POSE)), np.empty((views, POSE, shared))  # a pose's step, but for a shared one
     for round_ in range(REWEIGHTINGS):
         normal, gradient = np.zeros((shared, shared)), np.zeros(shared)
         for view in range(views):
@@ -64,33 +69,35 @@ def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool) ->
             for i in range(size):
                 for j in range(size):
                     own[i, j] = prior[i, j] + product[i, j]
-            _eliminate_pose(own, inverse(own[:POSE, :POSE]), pull, eliminated[view], normal, gradient)
+            _eliminate_pose(own, inverse(own[:POSE, :POSE]), pull, alone[view], by_shared[view], normal, gradient)
         common, covariance = np.zeros(shared), inverse(normal)
         for i in range(shared):
             for j in range(shared):
                 common[i] += covariance[i, j] * gradient[j]
         for view in range(views):
             for i in range(POSE):
-                steps[view, i] = eliminated[view, i, 0]
+                steps[view, i] = alone[view, i]
                 for j in range(shared):
-                    steps[view, i] -= eliminated[view, i, POSE + j] * common[j]
+                    steps[view, i] += by_shared[view, i, j] * common[j]
             for j in range(shared):
                 steps[view, POSE + j] = common[j]
-    return steps, information
+    return Solution(steps, information, covariance, by_shared)
 
 
 @part
 def _eliminate_pose(
-    own: np.ndarray, of_pose: np.ndarray, pull: np.ndarray, kept: np.ndarray, normal: np.ndarray, gradient: np.ndarray
-) -> None:
+    own: np.ndarray, of_pose: np.ndarray, pull: np.ndarray, alone: np.ndarray, by_shared: np.ndarray,
+    normal: np.ndarray, gradient: np.ndarray,
+) -> None:  # fmt: skip
     """Add one view's Schur complement to the shared normal equations. `of_pose` inverts its pose's block."""
-    size = len(own)
     for i in range(POSE):
-        kept[i, 0] = of_pose[i, 0] * pull[0] + of_pose[i, 1] * pull[1] + of_pose[i, 2] * pull[2]
-        for j in range(POSE, size):
-            kept[i, j] = of_pose[i, 0] * own[0, j] + of_pose[i, 1] * own[1, j] + of_pose[i, 2] * own[2, j]
-    for i in range(POSE, size):
-        a, b, c = own[0, i], own[1, i], own[2, i]
-        gradient[i - POSE] += pull[i] - a * kept[0, 0] - b * kept[1, 0] - c * kept[2, 0]
-        for j in range(POSE, size):
-            normal[i - POSE, j - POSE] += own[i, j] - a * kept[0, j] - b * kept[1, j] - c * kept[2, j]
+        a, b, c = of_pose[i, 0], of_pose[i, 1], of_pose[i, 2]
+        alone[i] = a * pull[0] + b * pull[1] + c * pull[2]
+        for j in range(len(normal)):
+            by_shared[i, j] = -a * own[0, POSE + j] - b * own[1, POSE + j] - c * own[2, POSE + j]
+    for i in range(len(normal)):
+        row = own[POSE + i]
+        a, b, c = row[0], row[1], row[2]
+        gradient[i] += pull[POSE + i] - a * alone[0] - b * alone[1] - c * alone[2]
+        for j in range(len(normal)):
+            normal[i, j] += row[POSE + j] + a * by_shared[0, j] + b * by_shared[1, j] + c * by_shared[2, j]

@@ -105,10 +105,12 @@ def _is_another_view(before: np.ndarray, after: np.ndarray) -> bool:
     old, new = edges_of(before), edges_of(after)
     if old.is_blank or new.is_blank or max(old.level, new.level) > LIKE_LIGHT * min(old.level, new.level):
         return False
+    if old.kept_in(new) >= LOST_BELOW:
+        return False
     shift = np.array(cv2.phaseCorrelate(after.astype(np.float32), before.astype(np.float32))[0])
     back = np.column_stack([np.eye(2), shift * (np.hypot(*shift) < KNOCK_SHARE * COMPARED_SIZE[0])])
     steadied = edges_of(cv2.warpAffine(after, back, COMPARED_SIZE, borderMode=cv2.BORDER_REPLICATE))
-    return max(old.kept_in(new), old.kept_in(steadied)) < LOST_BELOW
+    return old.kept_in(steadied) < LOST_BELOW
 
 
 def _matches(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

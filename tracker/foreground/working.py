@@ -5,12 +5,10 @@ from functools import cache
 import cv2
 import numpy as np
 
-from tracker.compiled import leaf
 from tracker.video.frame import Frame
 
 WORKING_PIXELS = 640 * 360
 REPEAT_LEVELS = 12
-_SWEEPS = 9  # each takes rows from all over the picture, so that the first is likely to meet the traffic
 
 
 @cache
@@ -35,22 +33,7 @@ def working_planes(frame: Frame) -> np.ndarray:
     return planes
 
 
-def change_between(first: Frame, second: Frame, enough: int) -> int:
-    """At how many of a grid of places two frames differ by more than encoding the same picture twice would.
-
-    Counting stops at `enough`.
-    """
+def change_between(first: Frame, second: Frame) -> float:
+    """Over how many working pixels, in fours, two frames differ by more than encoding the same picture twice would."""
     step = max(2, round(2 * first.size[0] / working_size(first.size)[0]))
-    return count_changes(first.y[::step, ::step], second.y[::step, ::step], enough)
-
-
-@leaf
-def count_changes(first: np.ndarray, second: np.ndarray, enough: int) -> int:
-    count = 0
-    for start in range(_SWEEPS):
-        for row in range(start, len(first), _SWEEPS):
-            for k in range(first.shape[1]):
-                count += int(abs(np.int32(first[row, k]) - np.int32(second[row, k])) > REPEAT_LEVELS)
-            if count >= enough:
-                return enough
-    return count
+    return np.count_nonzero(cv2.absdiff(first.y[::step], second.y[::step]) > REPEAT_LEVELS) / step

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 Triple = tuple[float, float, float]
 
 # The order of `Camera.parameters` and of the rows of its covariance.
+NUDGE = 0.01  # of a deviation
 PARAMETER_NAMES = ("focal_px", "k1", "rx", "ry", "rz", "tx", "ty", "tz")
 
 
@@ -75,6 +76,14 @@ class Camera:
             rotation=_triple(values[2:5]),
             translation=_triple(values[5:8]),
         )
+
+    @cached_property
+    def nudged(self) -> list[Self]:
+        """Itself, moved by NUDGE along each axis of its doubt."""
+        if self.covariance is None:
+            return []
+        variances, axes = np.linalg.eigh(self.covariance)
+        return [self.with_parameters(self.parameters + NUDGE * step) for step in (axes * np.sqrt(variances.clip(0))).T]
 
     def resized(self, image_size: tuple[int, int]) -> Self:
         """The same view stored with another number of pixels."""

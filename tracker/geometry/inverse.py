@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tracker.compiled import kernel
+from tracker.compiled import brief
 
 
-@kernel
+@brief
 def inverse(matrix: np.ndarray) -> np.ndarray:
     """By Gauss-Jordan elimination, which needs no pivoting as the matrix is positive definite."""
     size = len(matrix)

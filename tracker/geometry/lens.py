@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import inlined, leaf, part
+from tracker.compiled import inlined, part
 from tracker.geometry.camera import Camera
 
 # Places in a lens array, after the 3 x 4 matrix that takes the world to the camera.
@@ -53,7 +53,7 @@ def pixels_per_metre(lens: np.ndarray, x: float, y: float, z: float) -> float:
     return lens[FOCAL] / max(lens[8] * x + lens[9] * y + lens[10] * z + lens[11], NEAREST_M)
 
 
-@leaf
+@inlined
 def ground_point(lens: np.ndarray, u: float, v: float, z: float) -> tuple[float, float]:
     """Where a pixel's ray meets the level `z`, or NaN: `Camera.ground_from_image` for use inside kernels."""
     seen_a, seen_b = (u - lens[CENTRE]) / lens[FOCAL], (v - lens[CENTRE + 1]) / lens[FOCAL + 1]

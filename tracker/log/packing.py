@@ -38,9 +38,15 @@ def unpack(data: bytes, steps: tuple[float, ...]) -> np.ndarray:
 
 def pack_path(path: Trajectory) -> tuple[bytes, bytes]:
     """What was seen, in pixels, and what was measured, on the ground."""
-    seen = np.column_stack([path.frame, path.time_s, path.ground_px, path.box_px, path.shift_px])
-    measured = np.column_stack([path.position_m, path.heading_rad, path.speed_ms, path.speed_sd_ms])
-    return pack(seen, _PIXEL_PATH), pack(measured, _GROUND_PATH)
+    return pack_seen(path), pack_measured(path)
+
+
+def pack_seen(path: Trajectory) -> bytes:
+    return pack(np.column_stack([path.frame, path.time_s, path.ground_px, path.box_px, path.shift_px]), _PIXEL_PATH)
+
+
+def pack_measured(path: Trajectory) -> bytes:
+    return pack(np.column_stack([path.position_m, path.heading_rad, path.speed_ms, path.speed_sd_ms]), _GROUND_PATH)
 
 
 def unpack_path(pixel_path: bytes, ground_path: bytes) -> Trajectory:

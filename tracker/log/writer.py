@@ -16,7 +16,7 @@ from tracker.geometry.camera import Camera
 from tracker.log.amend import Amender
 from tracker.log.crossings import find_crossings
 from tracker.log.export import replacing_path
-from tracker.log.packing import pack_camera, pack_floats, pack_outlines, pack_path
+from tracker.log.packing import pack_camera, pack_floats, pack_measured, pack_outlines, pack_path, pack_seen
 from tracker.log.people import is_person
 from tracker.log.progress import Checkpoint, clip_row, storable
 from tracker.log.schema import BUSY_S, SCHEMA, software_version, writing
@@ -66,6 +66,7 @@ class LogWriter:
         self._gallery: Gallery | None = None
         self._source_id = self._scene_id = 0
         self._lines: list[Line] = []
+        self._packed: tuple[Camera, str] | None = None
         with writing(path):
             self._database = sqlite3.connect(path, BUSY_S)
             self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
@@ -203,7 +204,9 @@ class LogWriter:
 
     def use_camera(self, camera: Camera, from_s: float) -> int:
         """The camera's id; a camera that differs from the last one is recorded as holding from `from_s`."""
-        text = pack_camera(camera)
+        if not self._packed or self._packed[0] is not camera:
+            self._packed = camera, pack_camera(camera)
+        text = self._packed[1]
         last = self._database.execute("SELECT camera_id, json FROM cameras ORDER BY camera_id DESC LIMIT 1").fetchone()
         return last[0] if last and last[1] == text else self._insert("cameras", None, from_s, int(camera.metric), text)
 
@@ -214,10 +217,9 @@ class LogWriter:
             last_s = float(path.time_s[-1])
             self._insert("people", vehicle_id, self.use_camera(camera, last_s), last_s, *pack_path(path))
             return
-        pixel_path = pack_path(path)[0]
         frames, times_s = path.frame[[0, -1]].tolist(), path.time_s[[0, -1]].tolist()
         self._insert("observations", vehicle_id, self._source_id, *frames, *times_s, vehicle.colour)
-        self._insert("observed_arrays", vehicle_id, pixel_path, *pack_outlines(vehicle.outlines))
+        self._insert("observed_arrays", vehicle_id, pack_seen(path), *pack_outlines(vehicle.outlines))
         if vehicle.appearance is not None:
             self._insert("appearances", vehicle_id, pack_floats(vehicle.appearance))
         self.add_measurement(vehicle, camera, self.use_camera(camera, times_s[1]), self._model_digest)
@@ -246,7 +248,7 @@ class LogWriter:
             *map(float, (vehicle.speed_ms, vehicle.speed_sd_ms, *vehicle.size_m, *vehicle.size_sd_m)),
         )
         shape = pack_floats(vehicle.weights), pack_floats(vehicle.covariance)
-        self._insert("measured_arrays", measurement_id, pack_path(path)[1], *shape)
+        self._insert("measured_arrays", measurement_id, pack_measured(path), *shape)
         self._insert("sketches", measurement_id, pack_sketch(path))
         self._database.execute("DELETE FROM crossings WHERE vehicle_id = ?", (vehicle_id,))
         for crossing in find_crossings(path, self._current_lines(), camera):

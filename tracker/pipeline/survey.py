@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from tracker.tracking.tracker import Tracker
 from tracker.video.frame import Frame
 from tracker.video.recording import Recording
 
-LATER_S, LATER_SAMPLES = 150.0, 28
+LATER_S, SAMPLES = 150.0, 28
+SHORT_START_S, LONG_START_S, FEWEST_LATER = 6.0, 40.0, 2
 SCOUTING_S = 90.0
 
 
@@ -31,18 +33,25 @@ def prepare_tracker(recording: Recording, scene: Scene, **options: Any) -> Track
 
 
 def find_empty_road(recording: Recording) -> EmptyRoad | None:
+    """From keyframes, which are cheap. Where those are few, from as short a start of the footage as will do."""
     end_s = min(LATER_S, recording.duration_s or LATER_S)
-    frames = _like_the_first(recording.glimpses(0.0, end_s, max(1.0, end_s / LATER_SAMPLES), keyframes_only=True))
-    if (first := next(frames, None)) is None:
+    frames = _like_the_first(recording.glimpses(0.0, end_s, max(1.0, end_s / SAMPLES), keyframes_only=True))
+    few = list(islice(frames, SAMPLES // 2))
+    if not few:
         return None
-    samples = Samples(first)
-    for frame in frames:
-        samples.add(frame)
-    if len(samples) < LATER_SAMPLES // 2:
-        samples, end_s = Samples(first), min(end_s, 40.0)
-        for frame in _like_the_first(recording.glimpses(end_s / LATER_SAMPLES, end_s, end_s / LATER_SAMPLES), first):
-            samples.add(frame)
-    return samples.empty_road()
+    if len(few) == SAMPLES // 2:
+        return Samples.of(chain(few, frames)).empty_road()
+    later = [frame for frame in few if frame.time_s > SHORT_START_S]
+    if len(later) >= FEWEST_LATER:
+        samples = Samples.of(chain(_start_of(recording, few[0], SHORT_START_S, SAMPLES // 2), later))
+        if samples.agree(len(later)):
+            return samples.empty_road()
+    return Samples.of(_start_of(recording, few[0], min(end_s, LONG_START_S), SAMPLES)).empty_road()
+
+
+def _start_of(recording: Recording, first: Frame, end_s: float, count: int) -> Iterator[Frame]:
+    yield first
+    yield from _like_the_first(recording.glimpses(end_s / count, end_s, end_s / count), first)
 
 
 def _like_the_first(frames: Iterator[Frame], first: Frame | None = None) -> Iterator[Frame]:

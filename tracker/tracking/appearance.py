@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tracker.compiled import leaf
+from tracker.compiled import inlined
 from tracker.fitting.outline import posed
 from tracker.fitting.view import FRONT, View
 from tracker.geometry.lens import EYE, project, sample
@@ -86,7 +86,7 @@ def _patches(family: Family) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.nda
     return corners[kept], normals[kept], cells, areas / np.bincount(cells, areas)[cells]
 
 
-@leaf
+@inlined
 def _gather(
     centres: np.ndarray, normals: np.ndarray, cells: np.ndarray, shares: np.ndarray, pose: np.ndarray,
     lens: np.ndarray, view: View, planes: np.ndarray, sums: np.ndarray,

@@ -21,7 +21,8 @@ class Course:
         self._times_s, self._positions_m, self._fitted_headings = moments[:, 0], moments[:, 1:3], moments[:, 3]
         self._information = tracked_information(lens, self._positions_m) * (moments[:, 5, None, None] + 1e-3)
         # An outline that is fitted for minutes creeps; the pattern on the body says truly that it stands.
-        is_standing = binary_opening(np.abs(moments[:, 4]) < STANDING_MS, np.ones(STANDING_MOMENTS, bool))
+        if (is_standing := np.abs(moments[:, 4]) < STANDING_MS).any():
+            is_standing = binary_opening(is_standing, np.ones(STANDING_MOMENTS, bool))
         self._standing_s = self._times_s[is_standing & (moments[:, 5] > 0)]
         self._information[is_standing] *= 0.1
         self._smooth(self._times_s, self._positions_m, self._information)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import inlined, kernel, leaf, part
+from tracker.compiled import brief, inlined, kernel, leaf, part
 from tracker.fitting.outline import HEADING, LOG_SIZE, U, V, X, Y, bounds, posed, trace
 from tracker.fitting.view import BEHIND, FRONT, SHADE, SLOTS
 from tracker.geometry.lens import EYE, project
@@ -34,7 +34,7 @@ class Relations(NamedTuple):
     touching: np.ndarray  # whether their boxes meet in the picture
 
 
-@kernel
+@brief
 def draw(mesh: Mesh, parameters: np.ndarray, lens: np.ndarray, sun: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A vehicle's outline and its figure."""
     world, figure = posed(mesh, parameters), np.empty((FIGURE_ROWS, 2))
@@ -90,7 +90,7 @@ def _half_extent(footprint: Footprint, cos: float, sin: float) -> float:
     return half_length * abs(own_cos * cos + own_sin * sin) + half_width * abs(own_sin * cos - own_cos * sin)
 
 
-@leaf
+@inlined
 def relate(
     parameters: np.ndarray, figures: np.ndarray, lens: np.ndarray, nearer: np.ndarray, gaps_m: np.ndarray
 ) -> None:

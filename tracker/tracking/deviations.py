@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tracker.geometry.camera import Camera
+from tracker.geometry.camera import NUDGE, Camera
+from tracker.geometry.lens import EYE, FOCAL, ground_point, lens_of, project
 from tracker.tracking.final_fit import FinalFit
 
 
@@ -18,21 +19,15 @@ def camera_doubt(camera: Camera, positions_m: np.ndarray, size_m: np.ndarray) ->
     """The relative deviations of a speed and of each size that come from the camera's own."""
     if camera.covariance is None:
         return 0.0, np.zeros(3)
-    ends = positions_m[[0, -1]]
-    way = ends[1] - ends[0] if np.linalg.norm(ends[1] - ends[0]) > 1 else np.array([1.0, 0.0])
-    middle, unit = positions_m[len(positions_m) // 2], way / np.linalg.norm(way)
-    across = np.array([-unit[1], unit[0]])
-    pairs = [[ends[0], ends[0] + way], middle + np.outer([-0.5, 0.5], unit), middle + np.outer([-0.5, 0.5], across)]
-    pixels = camera.image_from_ground(pairs)
-
-    def log_lengths(seen_by: Camera) -> np.ndarray:
-        ground = seen_by.ground_from_image(pixels)
-        # An upright length grows with its distance, and shrinks with the focal length.
-        upright = np.linalg.norm(np.append(ground[1].mean(0), 0) - seen_by.position_m) / seen_by.focal_px
-        return np.log([*np.linalg.norm(ground[:, 1] - ground[:, 0], axis=1), upright])
-
-    variances, axes = np.linalg.eigh(camera.covariance)
-    nudges = 0.01 * (axes * np.sqrt(variances.clip(0))).T
-    changes = [log_lengths(camera.with_parameters(camera.parameters + nudge)) for nudge in nudges] - log_lengths(camera)
-    sds = np.nan_to_num(np.linalg.norm(changes, axis=0) / 0.01, nan=1.0)
+    start, middle, end = (complex(*positions_m[row]) for row in (0, len(positions_m) // 2, -1))
+    way = end - start if abs(end - start) > 1 else 1.0
+    half, lenses = way / abs(way) / 2, np.array([lens_of(each) for each in (camera, *camera.nudged)])
+    places = start, start + way, middle - half, middle + half, middle - 1j * half, middle + 1j * half
+    pixels = [project(lenses[0], place.real, place.imag, 0.0) for place in places]
+    ground = np.array([[complex(*ground_point(lens, u, v, 0.0)) for u, v in pixels] for lens in lenses])
+    away = ground[:, 2:4].mean(1) - lenses[:, EYE] - 1j * lenses[:, EYE + 1]
+    # An upright length grows with its distance, and shrinks with the focal length.
+    upright = np.hypot(np.abs(away), lenses[:, EYE + 2]) / lenses[:, FOCAL]
+    logs = np.log(np.column_stack([np.abs(ground[:, 1::2] - ground[:, ::2]), upright]))
+    sds = np.nan_to_num(np.linalg.norm(logs[1:] - logs[0], axis=0) / NUDGE, nan=1.0)
     return float(sds[0]), sds[1:]

@@ -159,4 +159,4 @@ def best_views(close_ups: list[CloseUp], count: int) -> list[CloseUp]:
         return [max(close_ups, key=lambda close_up: close_up.quality)]
     weights = np.array([close_up.quality for close_up in close_ups]) ** 2 + 1e-9
     places = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(count) + 0.5) / count)
-    return [close_ups[k] for k in np.unique(places)]
+    return [close_ups[k] for k in dict.fromkeys(places.tolist())]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import kernel
+from tracker.compiled import brief
 from tracker.fitting.flow import LEAST_POINTS, ground_shift
 from tracker.foreground.background import Evidence
+from tracker.geometry.inverse import inverse
 from tracker.geometry.lens import EYE, ground_point
 from tracker.tracking.stage import Stage
 
@@ -55,7 +56,7 @@ def find_motion(pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], a
         shift, information, explained = ground_shift(
             points, stage.evidence.luma, before.luma, lens, bearing, guess_ms * span_s, reach_ms * span_s
         )
-        return _Match(explained, bearing, shift / span_s, np.linalg.inv(information + 0.05 * np.eye(2)) / span_s**2)
+        return _Match(explained, bearing, shift / span_s, inverse(information + 0.05 * np.eye(2)) / span_s**2)
 
     # A search can take only so many steps, so the narrow ones see what the widest would step over.
     x, y = (points[len(points) // 2, :2] - lens[EYE : EYE + 2]).tolist()
@@ -78,7 +79,7 @@ def find_motion(pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], a
     return Motion(best.bearing + turn, speed_ms, across_sd / max(speed_ms, 1e-6), along_sd)
 
 
-@kernel
+@brief
 def raised(pixels: np.ndarray, lens: np.ndarray) -> np.ndarray:
     """Some of the pixels, evenly chosen, as points at a body's height."""
     chosen = min(FLOW_POINTS, len(pixels))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import kernel
+from tracker.compiled import brief
 from tracker.fitting.flow import body_points, ground_shift
 from tracker.fitting.frame_fit import fit_frame
 from tracker.fitting.measure import in_light
@@ -63,7 +63,7 @@ def _may_rest(track: Track, time_s: float, elapsed_s: float, is_followed: bool) 
     return is_followed and track.is_proven and not track.rests and abs(elapsed_s) < RESTING_S
 
 
-@kernel
+@brief
 def take_flow(
     state: np.ndarray, covariance: np.ndarray, outline: np.ndarray, view: View, last_luma: np.ndarray, lens: np.ndarray,
     elapsed_s: float,

@@ -10,7 +10,7 @@ from types import ModuleType
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf
+from tracker.compiled import brief, inlined, kernel
 from tracker.fitting.outline import HEADING, LOG_SIZE, X, Y
 from tracker.geometry.inverse import inverse
 from tracker.geometry.lens import project
@@ -41,12 +41,12 @@ def _kalman() -> ModuleType:
     return import_module("filterpy.kalman")
 
 
-@kernel
+@brief
 def usual_curvature(speed_ms: float) -> float:
     return min(TIGHTEST_CURVATURE, SIDEWAYS_ACCELERATION_MS2 / (speed_ms * speed_ms + 1e-3))
 
 
-@leaf
+@inlined
 def image_velocity(state: np.ndarray, lens: np.ndarray) -> complex:
     x, y, heading, step_s = state[FITTED + X], state[FITTED + Y], state[FITTED + HEADING], 0.01
     u, v = project(lens, x, y, 0.7)
@@ -56,7 +56,7 @@ def image_velocity(state: np.ndarray, lens: np.ndarray) -> complex:
     return complex(u1 - u, v1 - v) / step_s
 
 
-@kernel
+@brief
 def _linearise(
     state: np.ndarray, shape_mean: np.ndarray, shape_covariance: np.ndarray, elapsed_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -94,7 +94,7 @@ def _linearise(
     return transition, new, noise
 
 
-@kernel
+@brief
 def take_shift(
     state: np.ndarray, covariance: np.ndarray, elapsed_s: float, shift: np.ndarray, information: np.ndarray,
     ahead_m: float,
@@ -126,7 +126,7 @@ def take_shift(
             covariance[i, j] -= first * spread[0, j] + second * spread[1, j]
 
 
-@kernel
+@brief
 def take_fit(state: np.ndarray, covariance: np.ndarray, parameters: np.ndarray, fitted_covariance: np.ndarray) -> None:
     """Update in place with a fit that started from this state; speed and curvature follow by their correlation."""
     size = len(parameters)

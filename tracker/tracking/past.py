@@ -7,7 +7,7 @@ from copy import copy
 import cv2
 import numpy as np
 
-from tracker.fitting.outline import NO_SUN, posed, trace
+from tracker.fitting.outline import outline_of
 from tracker.tracking.cover import COVER_RAYS
 from tracker.tracking.following import follow
 from tracker.tracking.method import Method
@@ -69,9 +69,7 @@ class Past:
         twin.position_m[:] = track.moments[0][1:3]
         for stage in reversed(earlier):
             twin.predict(stage.time_s - later.time_s)
-            twin.outline = trace(
-                twin.body.mesh, posed(twin.body.mesh, twin.parameters), stage.setting.lens, NO_SUN, COVER_RAYS
-            )
+            twin.outline = outline_of(twin.body.mesh, twin.parameters, stage.setting.lens, COVER_RAYS)
             view, gaps_m = stage.view_for(twin.parameters)
             for k, other in enumerate(stage.tracks):
                 if other is track:  # where it was then thought to be

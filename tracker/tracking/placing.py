@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tracker.compiled import kernel
 from tracker.fitting.flow import body_points, ground_shift
 from tracker.fitting.frame_fit import fit_frame
 from tracker.fitting.measure import Care, in_light
-from tracker.fitting.outline import HEADING, LOG_SIZE, NO_SUN, WEIGHTS, X, Y, posed, trace
+from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS, X, Y, outline_of
+from tracker.fitting.view import View
 from tracker.foreground.background import Evidence
 from tracker.geometry.lens import ground_point, pixels_per_metre, project
+from tracker.shape.mesh import Mesh
+from tracker.tracking.cover import COVER_RAYS
 from tracker.tracking.method import for_size
 from tracker.tracking.motion import FITTED, SPEED
 from tracker.tracking.stage import Stage
@@ -44,14 +48,20 @@ def car_area_px(lens: np.ndarray, position_m: np.ndarray) -> float:
 
 def settle(stage: Stage, body: Body, state: np.ndarray, reaches: tuple[float, ...]) -> bool:
     """Slide the vehicle over the picture to where it is best filled, in place. False if that is off the ground."""
-    lens, parameters = stage.setting.lens, state[FITTED:]
-    view, middle_m = stage.view_for(parameters)[0], math.exp(parameters[LOG_SIZE + 2]) / 2
+    parameters, setting = state[FITTED:], stage.setting
+    return _settle(body.mesh, parameters, stage.view_for(parameters)[0], setting.lens, setting.odds, np.array(reaches))
+
+
+@kernel
+def _settle(
+    mesh: Mesh, parameters: np.ndarray, view: View, lens: np.ndarray, odds: np.ndarray, reaches: np.ndarray
+) -> bool:
+    middle_m = np.exp(parameters[LOG_SIZE + 2]) / 2
     for reach in reaches:
-        outline = trace(body.mesh, posed(body.mesh, parameters), lens, NO_SUN, SLIDING_RAYS)
-        right, down = slide(outline, view, stage.setting.odds, reach)
+        right, down = slide(outline_of(mesh, parameters, lens, np.int64(SLIDING_RAYS)), view, odds, reach)
         u, v = project(lens, parameters[X], parameters[Y], middle_m)
         parameters[X], parameters[Y] = ground_point(lens, u + right, v + down, middle_m)
-        if math.isnan(parameters[X]):
+        if np.isnan(parameters[X]):
             return False
     return True
 
@@ -66,12 +76,12 @@ def try_out(
     rounds: int = FIT_ROUNDS,
 ) -> Trial:
     """Fit a vehicle that is not on the stage, and score it in units of `unit_px`."""
-    state, covariance = state.copy(), covariance.copy()
+    state, doubt = state.copy(), covariance[FITTED:, FITTED:].copy()
     view = stage.view_for(state[FITTED:])[0]
     parameters, fitted, seen, agreement, _ = fit_frame(
         body.mesh,
         state[FITTED:],
-        covariance[FITTED:, FITTED:].copy(),
+        doubt,
         view,
         stage.setting,
         in_light(for_size(care, unit_px * math.exp(2 / 3 * (body.bulk - CAR_BULK))), stage.setting.sun),
@@ -79,10 +89,13 @@ def try_out(
     )
     body.limit_size(parameters[LOG_SIZE:WEIGHTS])
     state[FITTED:] = parameters
-    covariance[:FITTED, FITTED:] = covariance[FITTED:, :FITTED] = 0
-    covariance[FITTED:, FITTED:] = fitted + 0.04 * covariance[FITTED:, FITTED:]  # one frame may mislead
+    of_motion, covariance = covariance[:FITTED, :FITTED], np.zeros(covariance.shape)
+    covariance[:FITTED, :FITTED], covariance[FITTED:, FITTED:] = (
+        of_motion,
+        fitted + 0.04 * doubt,
+    )  # one frame may mislead
     view, gaps_m = stage.view_for(parameters)
-    outline = trace(body.mesh, posed(body.mesh, parameters), stage.setting.lens, NO_SUN, 32)
+    outline = outline_of(body.mesh, parameters, stage.setting.lens, COVER_RAYS)
     area_px, _, own_px, changed_px = support(outline, view)
     edges = EDGE_WORTH * (agreement - USUAL_AGREEMENT) * min(2 * seen, 1)
     score = (worth(outline, view, stage.setting.odds) + edges * own_px) / unit_px + RARITY_COST * math.log(

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from tracker.fitting.measure import Care
-from tracker.fitting.outline import LOG_SIZE, bounds
+from tracker.fitting.outline import HEADING, LOG_SIZE, bounds
 from tracker.foreground.background import Evidence
 from tracker.geometry.lens import EYE
-from tracker.tracking.motion import CURVATURE, FITTED
+from tracker.tracking.motion import CURVATURE, FITTED, SPEED
 from tracker.tracking.placing import Trial, car_area_px, moves_as_one, settle, try_out
 from tracker.tracking.stage import Stage
 from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, WAITING_MS, Body, Track, boxes_meet
@@ -65,11 +65,13 @@ def review(stage: Stage, track: Track, rivals: Sequence[Body], care: Care, befor
 
 def _rival(stage: Stage, track: Track, body: Body, care: Care, unit_px: float) -> Trial | None:
     """The rival, with its end that is nearer the camera where the track's is."""
-    forward = np.array([np.cos(track.heading), np.sin(track.heading)])
-    longer_m = np.exp(body.mean[0]) - np.exp(track.parameters[LOG_SIZE])
-    away = np.sign(forward @ (track.position_m - stage.setting.lens[EYE : EYE + 2]))
-    sds = (0.7 + 0.1 * abs(longer_m), *np.sqrt(np.diag(track.covariance)[[FITTED + 2, 0]]) + (0.02, 0.3))
-    state, covariance = body.state(track.position_m + away * forward * longer_m / 2, track.heading, track.speed_ms, sds)
+    (x, y), (eye_x, eye_y) = track.position_m.tolist(), stage.setting.lens[EYE : EYE + 2].tolist()
+    cos, sin, variances = math.cos(track.heading), math.sin(track.heading), track.covariance.diagonal().tolist()
+    longer_m = math.exp(body.mean[0]) - math.exp(track.parameters[LOG_SIZE])
+    ahead_m = math.copysign(0.5, cos * (x - eye_x) + sin * (y - eye_y)) * longer_m
+    sds = 0.7 + 0.1 * abs(longer_m), variances[FITTED + HEADING] ** 0.5 + 0.02, variances[SPEED] ** 0.5 + 0.3
+    centre_m = np.array([x + cos * ahead_m, y + sin * ahead_m])
+    state, covariance = body.state(centre_m, track.heading, track.speed_ms, sds)
     state[CURVATURE] = track.state[CURVATURE]
     if (abs(longer_m) > 2 or track.agreement < 0.5) and not settle(stage, body, state, (0.5, 0.2)):
         return None

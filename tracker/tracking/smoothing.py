@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import BSpline
 from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d
 
-from tracker.compiled import kernel
+from tracker.compiled import brief
 
 KNOT_S = 0.2
 # Most driving is steady and some is not, so these are the scales of heavy-tailed priors.
@@ -16,6 +15,7 @@ CREEP_MS = 0.03  # of a vehicle that is seen to stand
 OUTLIER_SDS = 2.5
 ROLLING_MS = 1.0  # below this, the path says little about the heading
 _BANDS = 8
+_BLUR = np.exp(-0.5 * np.arange(-3, 4) ** 2)  # of headings, over moments
 
 
 class SmoothPath:
@@ -46,10 +46,11 @@ class SmoothPath:
         nose = np.exp(1j * fitted)
         along = velocity * np.sign((velocity / nose).real) * np.abs(velocity) ** 3 / ROLLING_MS**4
         blend = along / np.sqrt(1 + np.abs(along) ** 2 / 400) + 0.2 * nose
-        return fitted + np.angle(gaussian_filter1d(blend, 1.0, mode="nearest") / nose)
+        padded = blend.take(np.arange(-(len(_BLUR) // 2), len(blend) + len(_BLUR) // 2), mode="clip")
+        return fitted + np.angle(np.convolve(padded, _BLUR, "valid") / nose)
 
 
-@kernel
+@brief
 def normal_equations(
     places: np.ndarray,
     positions: np.ndarray,

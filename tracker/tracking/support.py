@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import kernel, part
+from tracker.compiled import brief, kernel, part
 from tracker.fitting.outline import U, V, bounds
 from tracker.fitting.view import BLIND, FARTHER, FRONT, NEARER, SHADE, View, brightness, look
 from tracker.foreground.codes import CAST, FAINT, LEVEL_BITS, SAME
@@ -17,7 +17,7 @@ RING = 1.25  # of the outline, from its centre
 RING_WEIGHT = 0.4
 
 
-@kernel
+@brief
 def support(outline: np.ndarray, view: View) -> tuple[float, float, float, float]:
     """In pixels: the area within the picture, the part that no nearer vehicle hides, the part of that with no
     vehicle behind it either, and the part of that which differs from the background."""
@@ -36,7 +36,7 @@ def support(outline: np.ndarray, view: View) -> tuple[float, float, float, float
     return area * pixels, shown * pixels, own * pixels, changed * pixels
 
 
-@kernel
+@brief
 def worth(outline: np.ndarray, view: View, odds: np.ndarray) -> float:
     """How well a silhouette is filled, summed over the pixels that no other vehicle claims, at up to 1 each.
 
@@ -70,7 +70,7 @@ def _rim_cost(samples: int, step_px: int) -> float:
     return -RIM_COST * max(samples - 0.7 / step_px, 0.0)
 
 
-@kernel
+@brief
 def bodily(outline: np.ndarray, view: View) -> float:
     """The share of the changed pixels well inside an outline that are not even shade; near 1 if there are few."""
     left, top, right, bottom = bounds(outline)

@@ -72,10 +72,10 @@ class Body:
         self, position_m: np.ndarray, heading: float, speed_ms: float, sds: tuple[float, float, float]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The mean shape at a pose, with these deviations of position, heading and speed."""
-        state = np.concatenate([[speed_ms, 0.0], position_m, [heading], self.mean])
+        state, first = np.array([speed_ms, 0.0, *position_m.tolist(), heading, *self.mean.tolist()]), FITTED + LOG_SIZE
         covariance = np.zeros((len(state), len(state)))
-        first = FITTED + LOG_SIZE
-        covariance[:first, :first] = np.diag(np.square([sds[2], usual_curvature(speed_ms), sds[0], sds[0], sds[1]]))
+        for k, sd in enumerate((sds[2], usual_curvature(speed_ms), sds[0], sds[0], sds[1])):
+            covariance[k, k] = sd * sd
         covariance[first:, first:] = self.covariance
         return state, covariance
 

@@ -35,6 +35,8 @@ STANDING_LIMIT_S = 180.0  # for something that has never moved, and may be no ve
 SETTLED_S = 0.8
 DOZING_S = 0.3  # a standing vehicle is looked at after this long
 COASTING_S, COASTING_SIZES_PER_S = 0.2, 1.2  # and so is a proven one that is slow in the picture
+CROWD_COASTING_S, CROWD_SIZES, SHORTEST_COAST_S, CROWD_AGREEMENT = 0.26, 0.45, 0.1, 0.5
+HURRY_CROWD = 1000
 
 
 class Traffic:
@@ -65,16 +67,21 @@ class Traffic:
     @property
     def is_hurried(self) -> bool:
         """Whether something large is unexplained, or a doubtful vehicle crosses its own size quickly."""
-        return (self._roster.is_puzzled and len(self.tracks) < CROWD) or any(
-            not (track.is_proven or (track.vehicle_id and track.is_coherent)) and track.sizes_per_s > QUICK_SIZES_PER_S
-            for track in self.tracks
+        return (self._roster.is_puzzled and len(self.tracks) < CROWD) or (
+            len(self.tracks) < HURRY_CROWD
+            and any(
+                not (track.is_proven or (track.vehicle_id and track.is_coherent))
+                and track.sizes_per_s > QUICK_SIZES_PER_S
+                for track in self.tracks
+            )
         )
 
     def step(self, evidence: Evidence) -> tuple[Stage, list[Track]]:
         """The frame with every vehicle fitted, and the vehicles that have gone."""
         time_s = evidence.frame.time_s
         elapsed_s = time_s - self._earlier[-1].frame.time_s if self._earlier else 0.0
-        due = [track for track in self.tracks if _advance(track, time_s)]
+        is_crowded = len(self.tracks) >= CROWD
+        due = [track for track in self.tracks if _advance(track, time_s, is_crowded)]
         stage = Stage(evidence, self.sun.setting(self.lens), self.tracks)
         self._ground.hide_occluded(stage)
         if self._witness:
@@ -183,7 +190,7 @@ def _has_failed(track: Track, stage: Stage) -> bool:
     )
 
 
-def _advance(track: Track, time_s: float) -> bool:
+def _advance(track: Track, time_s: float, is_crowded: bool) -> bool:
     """Predict a track unless it has barely moved, and say whether this frame has anything new to show of it."""
     since_s = time_s - track.moments[-1].time_s
     is_settled = track.credit_s > SETTLED_S and not track.doubt_s and len(track.moments) > 4
@@ -191,4 +198,6 @@ def _advance(track: Track, time_s: float) -> bool:
         return False
     track.predict(since_s - track.ahead_s)
     track.ahead_s = since_s
+    if is_crowded and is_settled and (track.is_proven or (track.is_coherent and track.agreement > CROWD_AGREEMENT)):
+        return since_s > CROWD_COASTING_S or (since_s > SHORTEST_COAST_S and since_s * track.sizes_per_s > CROWD_SIZES)
     return not (is_settled and track.is_proven and since_s < COASTING_S and track.sizes_per_s < COASTING_SIZES_PER_S)

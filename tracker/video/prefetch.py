@@ -16,7 +16,8 @@ def prefetched(items: Generator[Item, None, None], ahead: int) -> Generator[Item
         try:
             queue = deque(worker.submit(next, items, None) for _ in range(ahead))
             while (item := queue.popleft().result()) is not None:
-                queue.append(worker.submit(next, items, None))
+                if len(queue) < ahead / 2:  # in bursts, as waking a thread costs about as much as a small frame
+                    queue.extend(worker.submit(next, items, None) for _ in range(ahead - len(queue)))
                 yield item
         finally:
             worker.shutdown(cancel_futures=True)

@@ -16,7 +16,7 @@ from tracker.video.timeline import Gap, Timeline
 __all__ = ["Gap", "Recording"]
 
 MIN_RATE, MAX_RATE = 0.001, 10_000
-FRAMES_AHEAD = 12  # enough to even out a keyframe, or a frame that is slow to track
+FRAMES_AHEAD = 16  # enough to even out a keyframe, or a frame that is slow to track
 
 
 class Recording:
