@@ -16,6 +16,7 @@ from tracker.geometry.lens import lens_of
 from tracker.shape.model import load_model
 from tracker.simulate.scenes import passing, roadside_camera
 from tracker.simulate.simulation import Simulation
+from tracker.tracking.body import Body
 from tracker.tracking.cover import draw, footprint_of, paint, relate, separation, spans
 from tracker.tracking.finish import image_boxes
 from tracker.tracking.first_motion import find_motion
@@ -25,7 +26,6 @@ from tracker.tracking.restless import Restless, count_flickers
 from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.sun import CANDIDATES, Sun, score_suns
 from tracker.tracking.support import SHADOW_BELOW, bodily, slide, support, unexplained, worth
-from tracker.tracking.track import Body
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 CAR, LENS = Body(load_model().families["car"]), lens_of(Camera.looking((320, 240), 300, (0, -16, 12), 36))

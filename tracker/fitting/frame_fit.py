@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import kernel, part
+from tracker.compiled import inlined, kernel, part
 from tracker.fitting.measure import Care, Setting, measure
 from tracker.fitting.outline import WEIGHTS
 from tracker.fitting.search import MOVE, SEEN, STRENGTH, VARIANCE
@@ -13,6 +13,17 @@ from tracker.shape.mesh import Mesh
 from tracker.shape.pdm import limit_weights
 
 GATE_KEPT = 0.1  # of the first variance, for each round
+FEWEST_RAYS, PIXELS_A_RAY = 20, 4.0
+
+
+@inlined
+def for_size(care: Care, area_px: float) -> Care:
+    """A small outline has few pixels, so more rays would only read them again."""
+    most, shadow_rays, model_error_m, shadow_error_m, pixel_error, independent_points, search = care
+    rays = min(max(4 * int(area_px**0.5 / PIXELS_A_RAY), FEWEST_RAYS), most)
+    return Care(
+        rays, shadow_rays * rays // most, model_error_m, shadow_error_m, pixel_error, independent_points, search
+    )
 
 
 @kernel

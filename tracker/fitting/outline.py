@@ -25,36 +25,64 @@ NO_SUN = np.zeros(0)  # asks for the body itself
 
 
 @brief
+def shaped(mesh: Mesh, weights: np.ndarray) -> np.ndarray:
+    """The vertices at unit size, as (3, vertices)."""
+    unit = mesh.mean.copy()
+    flat = unit.reshape(-1)
+    for mode in range(len(mesh.modes)):
+        weight, change = np.float32(weights[mode]), mesh.modes[mode].reshape(-1)
+        for k in range(len(flat)):
+            flat[k] += weight * change[k]
+    return unit
+
+
+@brief
 def posed(mesh: Mesh, parameters: np.ndarray) -> np.ndarray:
     """The vertices in the world, as (3, vertices)."""
-    count = mesh.mean.shape[1]
-    unit = mesh.mean.copy().reshape(-1)
-    for mode in range(len(mesh.modes)):
-        weight, change = np.float32(parameters[WEIGHTS + mode]), mesh.modes[mode].reshape(-1)
-        for k in range(3 * count):
-            unit[k] += weight * change[k]
-    length, width, height = (
-        np.exp(parameters[LOG_SIZE]),
-        np.exp(parameters[LOG_SIZE + 1]),
-        np.exp(parameters[LOG_SIZE + 2]),
-    )
-    cos, sin = np.cos(parameters[HEADING]), np.sin(parameters[HEADING])
-    world = np.empty((3, count))
-    for k in range(count):
-        ahead, left = unit[k] * length, unit[count + k] * width
-        world[0, k] = parameters[X] + cos * ahead - sin * left
-        world[1, k] = parameters[Y] + sin * ahead + cos * left
-        world[2, k] = unit[2 * count + k] * height
+    unit, (length, width, height) = shaped(mesh, parameters[WEIGHTS:]), size_of(parameters)
+    x, y, cos, sin = parameters[X], parameters[Y], np.cos(parameters[HEADING]), np.sin(parameters[HEADING])
+    world = np.empty(unit.shape)
+    for k in range(unit.shape[1]):
+        ahead, left = unit[0, k] * length, unit[1, k] * width
+        world[0, k], world[1, k] = x + cos * ahead - sin * left, y + sin * ahead + cos * left
+        world[2, k] = unit[2, k] * height
     return world
+
+
+@part
+def size_of(parameters: np.ndarray) -> tuple[float, float, float]:
+    return np.exp(parameters[LOG_SIZE]), np.exp(parameters[LOG_SIZE + 1]), np.exp(parameters[LOG_SIZE + 2])
 
 
 @brief
 def trace(mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, rays: int) -> np.ndarray:
-    """Where each ray last leaves the silhouette; with a sun, the silhouette of the shadow."""
-    outline, pixels = np.zeros((rays, COLUMNS)), np.empty((2, world.shape[1]))
-    _cast_rays(
-        mesh, world, lens, sun, outline, pixels[0], pixels[1], np.empty(len(mesh.faces), np.bool_), np.zeros(rays)
-    )
+    """Where each ray last leaves the silhouette; with a sun, the silhouette of the shadow.
+
+    Rays are spread evenly after squashing the silhouette round, so that a long bus gets points along its side.
+    """
+    outline, work = np.zeros((rays, COLUMNS)), np.empty((5, world.shape[1]))
+    u, v, across, down, sectors = work[0], work[1], work[2], work[3], work[4]
+    (upright, sun_x, sun_y), x, y, z = _throw(sun), world[0], world[1], world[2]
+    for k in range(len(u)):
+        u[k], v[k] = project(lens, x[k] + sun_x * z[k], y[k] + sun_y * z[k], upright * z[k])
+    centre_u, centre_v, per_wide, skew, per_tall = _spread(u, v, lens[SIZE], lens[SIZE + 1])
+    for k in range(len(u)):
+        right = (u[k] - centre_u) * per_wide
+        across[k], down[k] = right, (v[k] - centre_v - skew * right) * per_tall
+    for k in range(len(u)):
+        sectors[k] = np.ceil(_turn(across[k], down[k]) * rays)  # the next ray round
+    notes = np.empty(len(mesh.faces) + len(mesh.edges), np.uint32)
+    facing, crossed = notes[: len(mesh.faces)], notes[len(mesh.faces) :]
+    count = _find_crossed(mesh.faces, mesh.edges, u, v, sectors, facing, crossed)
+    _cast_rays(mesh.edges, crossed[:count], across, down, sectors, outline)
+    for ray in range(rays):
+        a, b, along = np.uintp(outline[ray, FIRST]), np.uintp(outline[ray, SECOND]), outline[ray, ALONG]
+        at_u, at_v = u[a] + along * (u[b] - u[a]), v[a] + along * (v[b] - v[a])
+        outline[ray, U], outline[ray, V] = at_u, at_v
+        outline[ray, NORMAL], outline[ray, NORMAL + 1] = _unit(v[b] - v[a], u[a] - u[b])
+        outline[ray, RAY], outline[ray, RAY + 1] = _unit(at_u - centre_u, at_v - centre_v)
+        for axis in range(3):
+            outline[ray, WORLD + axis] = world[axis, a] + along * (world[axis, b] - world[axis, a])
     return outline
 
 
@@ -64,52 +92,44 @@ def outline_of(mesh: Mesh, parameters: np.ndarray, lens: np.ndarray, rays: int) 
 
 
 @part
-def _cast_rays(
-    mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, outline: np.ndarray,
-    u: np.ndarray, v: np.ndarray, facing: np.ndarray, reach: np.ndarray,
-) -> None:  # fmt: skip
-    upright, sun_x, sun_y = _throw(sun)
-    rays, x, y, z = len(outline), world[0], world[1], world[2]
-    for k in range(len(u)):
-        u[k], v[k] = project(lens, x[k] + sun_x * z[k], y[k] + sun_y * z[k], upright * z[k])
-    centre_u, centre_v, wide, skew, tall = _spread(u, v, lens[SIZE], lens[SIZE + 1])
-    for k in range(len(facing)):
-        a, b, c, d = (
-            np.uintp(mesh.faces[k, 0]),
-            np.uintp(mesh.faces[k, 1]),
-            np.uintp(mesh.faces[k, 2]),
-            np.uintp(mesh.faces[k, 3]),
-        )
+def _find_crossed(
+    faces: np.ndarray, edges: np.ndarray, u: np.ndarray, v: np.ndarray, sectors: np.ndarray, facing: np.ndarray,
+    crossed: np.ndarray,
+) -> int:  # fmt: skip
+    """List the edges between a front and a back face that some ray crosses. A branch here would seldom be foreseen."""
+    for k in range(len(faces)):
+        a, b, c, d = np.uint32(faces[k, 0]), np.uint32(faces[k, 1]), np.uint32(faces[k, 2]), np.uint32(faces[k, 3])
         facing[k] = (u[c] - u[a]) * (v[d] - v[b]) < (v[c] - v[a]) * (u[d] - u[b])
-    # Rays are spread evenly after squashing the silhouette round, so that a long bus gets points along its side.
-    for k in range(len(mesh.edges)):
-        if facing[np.uintp(mesh.edges[k, 2])] == facing[np.uintp(mesh.edges[k, 3])]:
-            continue
-        a, b = np.uintp(mesh.edges[k, 0]), np.uintp(mesh.edges[k, 1])
-        ax, bx = (u[a] - centre_u) / wide, (u[b] - centre_u) / wide
-        ay, by = (v[a] - centre_v - skew * ax) / tall, (v[b] - centre_v - skew * bx) / tall
-        if ax * by < ay * bx:
-            a, b, ax, ay, bx, by = b, a, bx, by, ax, ay
-        area = ax * by - ay * bx
-        if not area > 1e-12:
-            continue
-        start, end = _turn(ax, ay) * rays, _turn(bx, by) * rays
-        for step in range(int(np.ceil(start)), int(end + (rays if end < start - 1 else 0)) + 1):
-            ray = step - rays if step >= rays else step
-            dx, dy = _direction(ray / rays)
-            across = dx * (by - ay) - dy * (bx - ax)
-            if area > reach[ray] * across and across > 0:
-                reach[ray] = area / across
-                outline[ray, FIRST], outline[ray, SECOND] = a, b
-                outline[ray, ALONG] = (ax * dy - ay * dx) / across
+    count = 0
+    for k in range(len(edges)):
+        a, b, c, d = np.uint32(edges[k, 0]), np.uint32(edges[k, 1]), np.uint32(edges[k, 2]), np.uint32(edges[k, 3])
+        crossed[np.uintp(count)] = k
+        count += (facing[c] != facing[d]) & (sectors[a] != sectors[b])
+    return count
+
+
+@part
+def _cast_rays(
+    edges: np.ndarray, crossed: np.ndarray, across: np.ndarray, down: np.ndarray, sectors: np.ndarray, out: np.ndarray
+) -> None:
+    """Find each ray's farthest edge. Meanwhile its squashed direction stands in RAY, and its reach in U."""
+    rays = len(out)
     for ray in range(rays):
-        point = outline[ray]
-        a, b, along = np.uintp(point[FIRST]), np.uintp(point[SECOND]), point[ALONG]
-        point[U], point[V] = u[a] + along * (u[b] - u[a]), v[a] + along * (v[b] - v[a])
-        point[NORMAL], point[NORMAL + 1] = _unit(v[b] - v[a], u[a] - u[b])
-        point[RAY], point[RAY + 1] = _unit(point[U] - centre_u, point[V] - centre_v)
-        for axis in range(3):
-            point[WORLD + axis] = world[axis, a] + along * (world[axis, b] - world[axis, a])
+        out[ray, RAY], out[ray, RAY + 1] = _direction(ray / rays)
+    for k in crossed:
+        first, second = np.uint32(edges[k, 0]), np.uint32(edges[k, 1])
+        area = across[first] * down[second] - down[first] * across[second]
+        a, b = (first, second) if area > 0 else (second, first)
+        ax, ay, dx, dy, area = across[a], down[a], across[b] - across[a], down[b] - down[a], abs(area)
+        span = sectors[b] - sectors[a] + rays * (sectors[b] < sectors[a])
+        if not (area > 1e-12 and span <= rays / 2 + 1):
+            continue
+        for step in range(int(sectors[a]), int(sectors[a] + span)):
+            point = out[np.uintp(step - rays if step >= rays else step)]
+            width = point[RAY] * dy - point[RAY + 1] * dx
+            if area > point[U] * width and width > 0:
+                point[U], point[FIRST], point[SECOND] = area / width, a, b
+                point[ALONG] = (ax * point[RAY + 1] - ay * point[RAY]) / width
 
 
 @leaf
@@ -125,11 +145,7 @@ def slopes(
     """Fill `rows` with how far each outline point moves along its normal for a unit of each parameter, then of the
     sun's if there is room. `ground_px` gets the most that it moves for a metre over the ground."""
     upright, sun_x, sun_y = _throw(sun)
-    length, width, height = (
-        np.exp(parameters[LOG_SIZE]),
-        np.exp(parameters[LOG_SIZE + 1]),
-        np.exp(parameters[LOG_SIZE + 2]),
-    )
+    length, width, height = size_of(parameters)
     cos, sin, nudge = np.cos(parameters[HEADING]), np.sin(parameters[HEADING]), 1e-4
     for k in range(len(outline)):
         point, row = outline[k], rows[k]
@@ -147,11 +163,12 @@ def slopes(
         row[LOG_SIZE], row[LOG_SIZE + 1] = by_ahead * (cos * dx + sin * dy), by_left * (cos * dy - sin * dx)
         row[LOG_SIZE + 2] = by_z * z
         a, b, along = np.uintp(point[FIRST]), np.uintp(point[SECOND]), point[ALONG]
-        for mode in range(len(mesh.modes)):
-            total = 0.0
-            for axis, gain in ((0, by_ahead * length), (1, by_left * width), (2, by_z * height)):
-                total += gain * ((1 - along) * mesh.modes[mode, axis, a] + along * mesh.modes[mode, axis, b])
-            row[WEIGHTS + mode] = total
+        first, second, by_weight = mesh.moves[a], mesh.moves[b], row[WEIGHTS:]
+        by_ahead, by_left, by_up, rest = by_ahead * length, by_left * width, by_z * height, 1 - along
+        for mode in range(first.shape[1]):
+            at_first = by_ahead * first[0, mode] + by_left * first[1, mode] + by_up * first[2, mode]
+            at_second = by_ahead * second[0, mode] + by_left * second[1, mode] + by_up * second[2, mode]
+            by_weight[mode] = rest * at_first + along * at_second
         ground_px[k] = np.sqrt(by_x * by_x + by_y * by_y)
         if len(row) > len(parameters):
             row[-3], row[-2], row[-1] = (1 - upright) * by_x * z, (1 - upright) * by_y * z, (1 - upright) * ground_px[k]
@@ -165,6 +182,14 @@ def encloses(outline: np.ndarray, u: float, v: float) -> bool:
         if (v0 > v) != (v1 > v) and u < u0 + (v - v0) * (u1 - u0) / (v1 - v0):
             inside = not inside
     return inside
+
+
+@part
+def copy_table(source: np.ndarray, target: np.ndarray) -> None:
+    """As many columns as the target has. Assigning a slice would take seconds to compile."""
+    for i in range(len(target)):
+        for j in range(target.shape[1]):
+            target[i, j] = source[i, j]
 
 
 @part
@@ -184,7 +209,7 @@ def bounds(outline: np.ndarray) -> tuple[float, float, float, float]:
 
 @part
 def _spread(u: np.ndarray, v: np.ndarray, width: float, height: float) -> tuple[float, float, float, float, float]:
-    """The points' centre and the Cholesky factor of their covariance, favouring those in the picture."""
+    """The points' centre and what undoes the Cholesky factor of their covariance, favouring those in the picture."""
     total = su = sv = suu = suv = svv = 0.0
     for k in range(0, len(u), len(u) // SPREAD_POINTS | 1):
         outside = (max(0.0, -u[k], u[k] - width) + max(0.0, -v[k], v[k] - height)) * (4 / height)
@@ -198,15 +223,15 @@ def _spread(u: np.ndarray, v: np.ndarray, width: float, height: float) -> tuple[
     su, sv = su / total, sv / total
     wide = np.sqrt(max(suu / total - su * su, 1e-6))
     skew = (suv / total - su * sv) / wide
-    return su, sv, wide, skew, np.sqrt(max(svv / total - sv * sv - skew * skew, 1e-6))
+    return su, sv, 1 / wide, skew, 1 / np.sqrt(max(svv / total - sv * sv - skew * skew, 1e-6))
 
 
 @part
 def _turn(x: float, y: float) -> float:
     """A cheap stand-in for the angle, from 0 to 1: the distance round a square."""
-    if abs(x) >= abs(y):
-        return (y / x + (1 if x > 0 else 5)) / 8
-    return (-x / y + (3 if y > 0 else 7)) / 8
+    is_steep = abs(y) > abs(x)
+    along, out = (-x if is_steep else y), (y if is_steep else x)
+    return (along / out + (3.0 if is_steep else 1.0) + (0.0 if out > 0 else 4.0)) / 8
 
 
 @part
@@ -219,5 +244,5 @@ def _direction(turn: float) -> tuple[float, float]:
 
 @part
 def _unit(x: float, y: float) -> tuple[float, float]:
-    length = max(np.sqrt(x * x + y * y), 1e-12)
-    return x / length, y / length
+    scale = 1 / max(np.sqrt(x * x + y * y), 1e-12)
+    return x * scale, y * scale

@@ -15,8 +15,8 @@ HELD, FREE = 1e9, 1e-2  # the information that keeps a direction still, and that
 
 
 def fit_as_printed(
-    mesh: Mesh, mean: np.ndarray, covariance: np.ndarray, view: View, setting: Setting, care: Care, rounds: int
-) -> tuple[np.ndarray, np.ndarray, float, float, float]:
+    mesh: Mesh, mean: np.ndarray, covariance: np.ndarray, view: View, setting: Setting, care: Care
+) -> tuple[np.ndarray, np.ndarray, float, float]:
     """`fit_frame` with no prior and no joint step. The heading stays as the trajectory gave it."""
     size, rays = len(mean), care.rays
     parameters, axes = mean.copy(), np.eye(size)
@@ -25,7 +25,7 @@ def fit_as_printed(
     placing = np.diag(axes[X] + axes[Y]) + np.outer(scale, scale)
     shaping = np.diag(axes[LOG_SIZE:].sum(0)) - np.outer(scale, scale)
     rows, spare = np.zeros((1, 2 * rays, size)), np.empty(rays)
-    for free in (placing, shaping) * max(rounds, ROUNDS):
+    for free in (placing, shaping) * ROUNDS:
         outline, found, share = measure(mesh, parameters, covariance, view, setting, care, rows[0, :rays])
         normal, ray = outline[:, NORMAL:RAY].copy(), outline[:, RAY : RAY + 2]
         by_normal = rows[0, :rays] * np.sqrt(share / found[:, VARIANCE, None])
@@ -40,4 +40,4 @@ def fit_as_printed(
         limit_weights(parameters[WEIGHTS:], mesh.radius)
     seen = found[:, SEEN].sum()
     agreement = (found[:, MOVE] ** 2 < 2 * found[:, VARIANCE])[np.isfinite(found[:, VARIANCE])].sum() / max(seen, 1)
-    return parameters, np.linalg.inv(np.linalg.inv(covariance) + by_normal.T @ by_normal), seen / rays, agreement, 0.0
+    return parameters, np.linalg.inv(np.linalg.inv(covariance) + by_normal.T @ by_normal), seen / rays, agreement

@@ -6,11 +6,24 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba.typed import List
 
-from tracker.compiled import brief, kernel, leaf, part
+from tracker.compiled import kernel, leaf
+from tracker.compiled_list import listed
 from tracker.fitting.measure import Care, Setting, measure
-from tracker.fitting.outline import COLUMNS, HEADING, NORMAL, POSE, SUN_PARAMETERS, WEIGHTS, U, V, X, Y
+from tracker.fitting.outline import (
+    COLUMNS,
+    HEADING,
+    NORMAL,
+    POSE,
+    SUN_PARAMETERS,
+    WEIGHTS,
+    U,
+    V,
+    X,
+    Y,
+    copy_table,
+    shaped,
+)
 from tracker.fitting.search import FOUND_COLUMNS, MOVE, SEEN, STRENGTH, VARIANCE
 from tracker.fitting.solver import Solution, Terms, solve
 from tracker.fitting.view import View
@@ -90,10 +103,7 @@ def refit(
     information[HEADING, HEADING] = discount / heading_sd**2
     information[POSE:_SUN, POSE:_SUN], information[_SUN:, _SUN:] = prior.precision / count, sun.precision / count
     belief = _Belief(means, information, SIZE_SDS * np.sqrt(prior.covariance.diagonal()[:3]), discount)
-    listed = _list_of(views[0])
-    for view in views[1:]:
-        _append(listed, view)
-    solution, found, edges, figures = _rounds(mesh, listed, values, belief, setting, care, np.array(doubts_m))
+    solution, found, edges, figures = _rounds(mesh, listed(views), values, belief, setting, care, np.array(doubts_m))
     covariance = (solution.covariance + solution.covariance.T) / 2  # rounding would otherwise build up in the sun's
     return Refit(
         values[:, :POSE],
@@ -105,19 +115,6 @@ def refit(
         found[:, : care.rays],
         *figures,
     )
-
-
-# A typed list's own methods would be compiled afresh in every process.
-@brief
-def _list_of(view: View) -> list[View]:
-    views = List()
-    views.append(view)
-    return views
-
-
-@brief
-def _append(views: list[View], view: View) -> None:
-    views.append(view)
 
 
 @kernel
@@ -136,10 +133,12 @@ def _rounds(
     for doubt_m in doubts_m:
         for i in range(WEIGHTS):
             doubt[i, i] = (doubt_m * _DOUBT_SHARES[i]) ** 2
+        unit = shaped(mesh, values[0, WEIGHTS:])  # once for all views
+        rigid = Mesh(unit, mesh.modes[:0], mesh.moves, mesh.faces, mesh.edges, mesh.body_vertices, mesh.radius)
         for k in range(count):
-            outline, own, share = measure(mesh, values[k, :_SUN], doubt, views[k], lit, care, terms.slopes[k])
-            _copy(outline, outlines[k])
-            _copy(own, found[k])
+            outline, own, share = measure(rigid, values[k, :_SUN], doubt, views[k], lit, care, terms.slopes[k])
+            copy_table(outline, outlines[k])
+            copy_table(own, found[k])
             terms.shares[k] = share * belief.discount
             for j in range(points):
                 terms.moves[k, j], terms.variances[k, j] = own[j, MOVE], own[j, VARIANCE]
@@ -157,13 +156,6 @@ def _rounds(
                 values[k, i] = min(max(values[k, i], mean - reach), mean + reach)
     edges = np.empty((count, care.rays, 3))
     return solution, found, edges, judge(outlines, found, terms, solution.steps, edges)
-
-
-@part
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for i in range(len(source)):
-        for j in range(source.shape[1]):
-            target[i, j] = source[i, j]
 
 
 @leaf

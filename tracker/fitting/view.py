@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import inlined
+from tracker.compiled import brief, inlined
 from tracker.foreground.codes import CAST, PATCH, ROAD, UNSEEN
 from tracker.geometry.lens import blend, straddle
 
@@ -31,6 +31,13 @@ class View(NamedTuple):
     nearer: np.ndarray  # by slot: whether that vehicle hides this one
     shade: float  # the brightness of a vehicle's shadow, where the lit road is 1
     smear: complex = 0j  # the most that motion can have blurred it, in working pixels
+
+
+@brief
+def as_seen_by(view: View, slot: int, nearer: np.ndarray) -> View:
+    """Another vehicle's view of the same planes."""
+    luma, backdrop, zoom, tint, code, cover, corner, _, _, shade, smear = view
+    return View(luma, backdrop, zoom, tint, code, cover, corner, slot, nearer, shade, smear)
 
 
 @inlined

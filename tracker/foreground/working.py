@@ -9,6 +9,7 @@ from tracker.video.frame import Frame
 
 WORKING_PIXELS = 640 * 360
 REPEAT_LEVELS = 12
+_SWEEPS = 4  # each takes rows from all over the picture, so that the first is likely to meet the traffic
 
 
 @cache
@@ -33,7 +34,14 @@ def working_planes(frame: Frame) -> np.ndarray:
     return planes
 
 
-def change_between(first: Frame, second: Frame) -> float:
-    """Over how many working pixels, in fours, two frames differ by more than encoding the same picture twice would."""
-    step = max(2, round(2 * first.size[0] / working_size(first.size)[0]))
-    return np.count_nonzero(cv2.absdiff(first.y[::step], second.y[::step]) > REPEAT_LEVELS) / step
+def change_between(first: Frame, second: Frame, enough: float = np.inf) -> float:
+    """At about how many of a grid of places two frames differ by more than encoding the same picture twice would.
+
+    Counting stops once there are `enough`.
+    """
+    step, count = max(2, round(2 * first.size[0] / working_size(first.size)[0])), 0.0
+    for sweep in range(_SWEEPS):
+        rows = slice(sweep * step, None, _SWEEPS * step)
+        if count < enough and first.y[rows].size:
+            count += np.count_nonzero(cv2.absdiff(first.y[rows], second.y[rows]) > REPEAT_LEVELS) / step
+    return count

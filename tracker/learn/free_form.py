@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy.linalg import block_diag
 
-from tracker.shape.mesh import FINE, Mesh, body_vertex_count, edges, faces, vertices
+from tracker.shape.mesh import FINE, Mesh, mesh_of, vertices
 from tracker.shape.model import Family
 from tracker.shape.pdm import PointModel
 from tracker.shape.resample import COLUMNS, MIRROR, ROWS, evenly_spaced, fit_spline
@@ -51,7 +51,7 @@ def freedoms() -> np.ndarray:
 def free_mesh(shape: np.ndarray) -> Mesh:
     """`shape` at its own size, with the freedoms for modes."""
     mean = np.ascontiguousarray(vertices(shape, FINE).T, np.float32)
-    return Mesh(mean, _mesh_modes(), faces(AXLES, FINE), edges(AXLES, FINE), body_vertex_count(FINE), np.inf)
+    return mesh_of(mean, _mesh_modes(), AXLES, FINE, np.inf)
 
 
 def smoothness(shape: np.ndarray, reach_m: float) -> np.ndarray:

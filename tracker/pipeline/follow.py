@@ -16,7 +16,7 @@ from tracker.pipeline.drift import drifted, in_scene_pixels, measure_drift, unma
 from tracker.pipeline.new_view import Detour
 from tracker.pipeline.stretches import Stretch
 from tracker.pipeline.survey import prepare_tracker
-from tracker.tracking.records import Step, Vehicle
+from tracker.tracking.records import Sighting, Step, Vehicle
 from tracker.tracking.tracker import warm_up
 from tracker.video.footage import CUT_SLACK_S, Excerpt
 from tracker.video.frame import Frame
@@ -85,7 +85,7 @@ class Follower:
         self._read_to_s = self._reach_s = self._reported_s = stretch.start_s
         self._vehicles: list[Vehicle] = []
         self._gaps: list[Gap] = []
-        self._awaited: set[int] = set()
+        self._awaited: list[Sighting] = []
 
     def follow(
         self,
@@ -146,11 +146,11 @@ class Follower:
                 yield frame.at(first.index + frame.index, time_s)
 
     def _has_run_out(self, frame: Frame, step: Step) -> bool:
-        in_view = {sighting.vehicle_id for sighting in step.current}
         if frame.time_s < self._stretch.end_s + LEAST_RUN_OUT_S:
-            self._awaited = in_view
+            self._awaited = step.current
             return False
-        return not self._awaited & in_view or frame.time_s > self._stretch.until_s
+        awaited, in_view = ({sighting.vehicle_id for sighting in each} for each in (self._awaited, step.current))
+        return not awaited & in_view or frame.time_s > self._stretch.until_s
 
     def _end_tracks(self) -> None:
         self._keep(self._detour.finish(self._tracker.finish()))

@@ -26,10 +26,16 @@ class Mesh(NamedTuple):
 
     mean: np.ndarray  # (3, vertices)
     modes: np.ndarray  # (modes, 3, vertices)
+    moves: np.ndarray  # the same as (vertices, 3, modes)
     faces: np.ndarray  # (faces, 4)
     edges: np.ndarray  # (edges, 4): its two vertices, then the face on each side
     body_vertices: int  # the rest are wheels
     radius: float  # of the weights' hyper-ellipsoid
+
+
+def mesh_of(mean: np.ndarray, modes: np.ndarray, axles: int, detail: Detail, radius: float) -> Mesh:
+    mean, modes, moves = (np.ascontiguousarray(each, np.float32) for each in (mean, modes, modes.T))
+    return Mesh(mean, modes, moves, faces(axles, detail), edges(axles, detail), body_vertex_count(detail), radius)
 
 
 def vertices(shape: np.ndarray, detail: Detail) -> np.ndarray:

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from tracker.errors import InputError
-from tracker.shape.mesh import FINE, Detail, Mesh, body_vertex_count, edges, faces, vertices
+from tracker.shape.mesh import FINE, Detail, Mesh, mesh_of, vertices
 from tracker.shape.pdm import PointModel, ellipsoid_radius, modes_holding
 from tracker.shape.spline import CONTROL_POINTS
 
@@ -62,15 +62,8 @@ class Family:
     def mesh(self, detail: Detail, modes: int) -> Mesh:
         if (detail, modes) not in self._meshes:
             fields = [vertices(points, detail).T for points in (self.points.mean, *self.points.modes[:modes])]
-            stacked = np.ascontiguousarray(fields, np.float32)
-            self._meshes[detail, modes] = Mesh(
-                stacked[0],
-                stacked[1:],
-                faces(self.axles, detail),
-                edges(self.axles, detail),
-                body_vertex_count(detail),
-                ellipsoid_radius(modes),
-            )
+            stacked = np.array(fields)
+            self._meshes[detail, modes] = mesh_of(stacked[0], stacked[1:], self.axles, detail, ellipsoid_radius(modes))
         return self._meshes[detail, modes]
 
 

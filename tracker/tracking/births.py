@@ -10,12 +10,12 @@ from tracker.fitting.measure import Care
 from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import ground_point, pixels_per_metre
+from tracker.tracking.body import Body
 from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion
 from tracker.tracking.motion import FITTED, SPEED
-from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, moves_as_one, settle, try_out
+from tracker.tracking.placing import CAR_BULK, Trial, car_area_px, moves_as_one, try_out
 from tracker.tracking.stage import Stage
 from tracker.tracking.support import CASTER_M, SHADOW_BELOW, bodily, unexplained
-from tracker.tracking.track import Body
 
 SMALLEST_CAR = 0.032  # the root of its silhouette's area, as a share of the picture's height
 SMALLEST_BLOB = 0.1  # of a car's silhouette there
@@ -119,11 +119,11 @@ class Births:
             if too_small or (cars > 1.2 and blob.cars < 0.5 * cars) or (cars > 2 and motion.speed_ms < 1):
                 continue
             state, covariance = body.state(start_m, motion.heading, motion.speed_ms, sds)
-            if settle(stage, body, state, (0.7, 0.2) if cars < 2 else (0.7, 0.35, 0.15)):
-                trial = try_out(stage, body, state, covariance, self._care, unit_px)
-                is_best = is_plausible(trial) and (best is None or trial.score > best.score)
-                if is_best and (cars < 2 or moves_as_one(trial, stage, before)):
-                    best = trial
+            slides = (0.7, 0.2) if cars < 2 else (0.7, 0.35, 0.15)
+            trial = try_out(stage, body, state, covariance, self._care, unit_px, slides=slides)
+            is_best = (best is None or trial.score > best.score) and is_plausible(trial)
+            if is_best and (cars < 2 or moves_as_one(trial, stage, before)):
+                best = trial
         return None if best and _is_shadow(best, stage) else best
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.fitting.outline import LOG_SIZE, WEIGHTS
+from tracker.tracking.body import Body, limit_size
 from tracker.tracking.claims import OUTWARD, Claim
 from tracker.tracking.finish import image_boxes
 from tracker.tracking.motion import FITTED
-from tracker.tracking.track import Body
 
 ROUNDS = 3
 NUDGE = 0.01
@@ -41,7 +41,7 @@ def fit_box(body: Body, start: np.ndarray, covariance: np.ndarray, claim: Claim,
         spread = covariance[:, used] @ slopes.T
         weight = np.linalg.inv(slopes @ spread[used] + np.diag(errors**2))
         state = start + spread @ weight @ miss
-    body.limit_size(state[FITTED + LOG_SIZE : FITTED + WEIGHTS])
+    limit_size(state[FITTED:], body.size_range)
     return Placed(body, state, covariance - spread @ weight @ spread.T, float(miss @ weight @ miss) / 2)
 
 

@@ -83,7 +83,7 @@ def _crop_box(track: Track, stage: Stage, size: tuple[int, int]) -> tuple[int, i
     """Round the vehicle and its shadow, in working pixels."""
     left, top, right, bottom = track.box
     across, down = MARGIN * min(right - left, size[0]) + 6, MARGIN * min(bottom - top, size[1]) + 6
-    left, top, right, bottom = bounds(track.drawn(stage.setting)[:PATCH])
+    left, top, right, bottom = bounds(track.figure[:PATCH])
     return (
         int(min(max(left - across, 0), size[0])),
         int(min(max(top - down, 0), size[1])),

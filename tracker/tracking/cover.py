@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import brief, inlined, kernel, leaf, part
-from tracker.fitting.outline import HEADING, LOG_SIZE, U, V, X, Y, bounds, posed, trace
+from tracker.compiled import inlined, kernel, leaf, part
+from tracker.fitting.outline import COLUMNS, HEADING, LOG_SIZE, U, V, X, Y, bounds, copy_table, posed, trace
 from tracker.fitting.view import BEHIND, FRONT, SHADE, SLOTS
 from tracker.geometry.lens import EYE, project
 from tracker.shape.mesh import Mesh
+from tracker.tracking.motion import FITTED
 
 COVER_RAYS, SHADOW_RAYS = 32, 16
 PATCH_MARGIN_M = 0.45
@@ -34,27 +35,36 @@ class Relations(NamedTuple):
     touching: np.ndarray  # whether their boxes meet in the picture
 
 
-@brief
-def draw(mesh: Mesh, parameters: np.ndarray, lens: np.ndarray, sun: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A vehicle's outline and its figure."""
-    world, figure = posed(mesh, parameters), np.empty((FIGURE_ROWS, 2))
-    outline, shadow = trace(mesh, world, lens, sun[:0], COVER_RAYS), trace(mesh, world, lens, sun, SHADOW_RAYS)
-    for k in range(PATCH):
-        point = outline[k] if k < SHADOW else shadow[k - SHADOW]
-        figure[k, U], figure[k, V] = point[U], point[V]
-    x, y, cos, sin, half_length, half_width = footprint_of(parameters)
+@kernel
+def draw(
+    meshes: list[Mesh], kinds: np.ndarray, states: np.ndarray, lens: np.ndarray, sun: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each vehicle's outline and its figure."""
+    outlines, figures = np.empty((len(states), COVER_RAYS, COLUMNS)), np.empty((len(states), FIGURE_ROWS, 2))
+    for k in range(len(states)):
+        mesh, parameters = meshes[kinds[k]], states[k, FITTED:]
+        world = posed(mesh, parameters)
+        copy_table(trace(mesh, world, lens, sun[:0], np.int64(COVER_RAYS)), outlines[k])
+        shadow = trace(mesh, world, lens, sun, np.int64(SHADOW_RAYS))
+        _fill_figure(outlines[k], shadow, footprint_of(parameters), lens, figures[k])
+    return outlines, figures
+
+
+@part
+def _fill_figure(
+    outline: np.ndarray, shadow: np.ndarray, footprint: Footprint, lens: np.ndarray, figure: np.ndarray
+) -> None:
+    copy_table(outline, figure[:SHADOW])
+    copy_table(shadow, figure[SHADOW:PATCH])
+    x, y, cos, sin, half_length, half_width = footprint
     for k in range(4):
-        ahead, left = (
-            (half_length + PATCH_MARGIN_M) * (1 if k < 2 else -1),
-            (half_width + PATCH_MARGIN_M) * (1 if k % 3 else -1),
-        )
-        figure[PATCH + k, U], figure[PATCH + k, V] = project(
-            lens, x + cos * ahead - sin * left, y + sin * ahead + cos * left, 0.0
-        )
-    rest = figure[BOX:].reshape(-1)
-    rest[0], rest[1], rest[2], rest[3] = bounds(outline)
-    rest[4], rest[5], rest[6], rest[7], rest[8], rest[9] = x, y, cos, sin, half_length, half_width
-    return outline, figure
+        ahead = (half_length + PATCH_MARGIN_M) * (1 if k < 2 else -1)
+        left = (half_width + PATCH_MARGIN_M) * (1 if k % 3 else -1)
+        corner = figure[PATCH + k]
+        corner[U], corner[V] = project(lens, x + cos * ahead - sin * left, y + sin * ahead + cos * left, 0.0)
+    figure[BOX, U], figure[BOX, V], figure[BOX + 1, U], figure[BOX + 1, V] = bounds(outline)
+    for k in range(len(footprint)):
+        figure[FOOTPRINT + k // 2, k % 2] = footprint[k]
 
 
 @inlined

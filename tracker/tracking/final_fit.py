@@ -82,7 +82,7 @@ class FinalFitter:
     def _as_tracked(self, course: Course, close_ups: list[CloseUp]) -> dict[Family, Refit]:
         """The shape that the frame-by-frame fit had at the best view, unchanged."""
         family, tracked = close_ups[0].family, close_ups[0].shape
-        start = np.append(tracked, np.zeros(len(family.mean) - len(tracked)))
+        start = np.pad(tracked, (0, len(family.mean)))[: len(family.mean)]
         fit = self._fit(family, course, close_ups, start, (0.1,), is_last=True)
         return {family: replace(fit, shape=Gaussian(start, fit.shape.covariance))}
 

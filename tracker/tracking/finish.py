@@ -14,12 +14,13 @@ from tracker.shape.draw import draw_shape
 from tracker.shape.mesh import COARSE, FINE, Mesh
 from tracker.shape.model import ShapeModel
 from tracker.tracking.appearance import appearance
+from tracker.tracking.body import SMALL_BULK
 from tracker.tracking.deviations import camera_doubt, path_doubt
 from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.identify import colour_name
 from tracker.tracking.phantoms import GOOD_AGREEMENT
 from tracker.tracking.records import Outlines, Trajectory, Vehicle
-from tracker.tracking.track import SMALL_BULK, Track
+from tracker.tracking.track import Track
 
 SURE_CLASS = 0.5
 SURE_STYLE = 0.4

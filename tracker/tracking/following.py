@@ -1,94 +1,105 @@
-"""Carry one vehicle through one frame, forward in time or back."""
+"""Carry vehicles through one frame, forward in time or back."""
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from tracker.compiled import brief
-from tracker.fitting.flow import body_points, ground_shift
-from tracker.fitting.frame_fit import fit_frame
-from tracker.fitting.measure import in_light
-from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS, X, Y
+from tracker.fitting.frame_fit import for_size
+from tracker.fitting.measure import Care, in_light
 from tracker.fitting.paper_fit import fit_as_printed
-from tracker.fitting.view import View
-from tracker.tracking.method import Method, for_size
-from tracker.tracking.motion import FITTED, SPEED, image_velocity, take_fit, take_shift
+from tracker.tracking.body import limit_size
+from tracker.tracking.carry import COHERENT, Convoy, Outcome, carry
+from tracker.tracking.method import Method
+from tracker.tracking.motion import FITTED, take_fit
 from tracker.tracking.stage import Stage
-from tracker.tracking.support import support
 from tracker.tracking.track import PROVEN_S, WAITING_MS, Track
 
 YOUNG_S = 0.4  # for this long a track gets a second round of fitting
-RESTING_S = 0.2
+RESTING_S, WELL_FOLLOWED = 0.2, 0.8
 SETTLING_S, NEW_VIEW_M, CREEPING_MS = 1.2, 0.6, 2.0
 FAIR_AGREEMENT = 0.6
 RECENT_S = 0.3
 REVERSING_M = 2.0
 
 
-def follow(track: Track, stage: Stage, view: View, last_luma: np.ndarray, elapsed_s: float, method: Method) -> float:
-    """Update a track that has been predicted for this frame. Return the brightness of its shadow, or 0."""
-    state, covariance, lens = track.state, track.covariance, stage.setting.lens
-    coherent = take_flow(state, covariance, track.outline, view, last_luma, lens, elapsed_s)
-    track.is_coherent = coherent > 0.5
-    if _may_rest(track, stage.time_s, elapsed_s, coherent > 0.8 and method.all_views):
-        track.rests, agreement, shade = track.rests + 1, track.agreement, 0.0
-    else:
-        fit, rounds = fit_frame if method.joint else fit_as_printed, 1 + (0 < stage.time_s - track.born_s < YOUNG_S)
-        parameters, fitted, track.seen, agreement, shade = fit(
-            track.body.mesh,
-            track.parameters,
-            covariance[FITTED:, FITTED:].copy(),
-            view,
-            stage.setting,
-            in_light(for_size(method.tracking, track.area_px), stage.setting.sun),
-            rounds,
+def follow(tracks: Sequence[Track], stage: Stage, method: Method) -> list[tuple[Track, float]]:
+    """Update tracks that have been predicted for this frame. Return each with the brightness of its shadow, or 0."""
+    by_last_look, care, shades = defaultdict(list), in_light(method.tracking, stage.setting.sun), []
+    for track in tracks:
+        by_last_look[id(track.last_luma)].append(track)
+    for group in by_last_look.values():
+        convoy = Convoy(
+            np.array([track.state for track in group]),
+            np.array([track.covariance for track in group]),
+            np.array([track.outline for track in group]),
+            np.array([track.nearer for track in group]),
+            np.array([_orders(track, stage.time_s, method) for track in group], float),
         )
-        track.rests, track.is_strained = 0, track.body.limit_size(parameters[LOG_SIZE:WEIGHTS])
-        take_fit(state, covariance, parameters, fitted)
-        track.fitted_m = track.driven_m
-    track.flow_px_s = image_velocity(state, lens)
+        fleet, last_luma = group[0].body.fleet, group[0].last_luma
+        table = carry(fleet.meshes, fleet.size_ranges, convoy, stage.view, last_luma, stage.setting, care)
+        outcomes = map(Outcome._make, table.tolist())
+        for track, state, covariance, outcome in zip(group, convoy.states, convoy.covariances, outcomes, strict=True):
+            track.state[:], track.covariance = state, covariance
+            if not (method.joint or _is_in_place(track, stage.time_s)):
+                outcome = _fit_as_printed(track, stage, care, outcome)
+            _take(track, outcome, stage)
+            shades.append((track, outcome.shade))
+    return shades
+
+
+def _orders(track: Track, time_s: float, method: Method) -> tuple[float, ...]:
+    elapsed_s = time_s - track.looked_s
+    if _is_in_place(track, time_s) or not method.joint:
+        rests_above = -np.inf
+    elif method.all_views and track.is_proven and not track.rests and abs(elapsed_s) < RESTING_S:
+        rests_above = WELL_FOLLOWED  # a proven outline adds little
+    else:
+        rests_above = np.inf
+    rounds = 1 + (0 < time_s - track.born_s < YOUNG_S)
+    return track.body.kind, track.slot, elapsed_s, track.area_px, rounds, rests_above
+
+
+def _is_in_place(track: Track, time_s: float) -> bool:
+    """From the same place an outline only repeats its errors, and would creep."""
+    has_stayed = abs(track.driven_m - track.fitted_m) < NEW_VIEW_M and abs(track.speed_ms) < CREEPING_MS
+    return has_stayed and abs(time_s - track.born_s) > SETTLING_S
+
+
+def _fit_as_printed(track: Track, stage: Stage, care: Care, outcome: Outcome) -> Outcome:
+    doubt, care = track.covariance[FITTED:, FITTED:].copy(), for_size(care, track.area_px)
+    parameters, fitted, seen, agreement = fit_as_printed(
+        track.body.mesh, track.parameters, doubt, stage.view_of(track), stage.setting, care
+    )
+    is_strained = limit_size(parameters, track.body.size_range)
+    take_fit(track.state, track.covariance, parameters, fitted)
+    return outcome._replace(is_fitted=True, is_strained=is_strained, seen=seen, agreement=agreement)
+
+
+def _take(track: Track, outcome: Outcome, stage: Stage) -> None:
+    elapsed_s = stage.time_s - track.looked_s
+    track.looked_s, track.last_luma, track.ahead_s = stage.time_s, stage.view.luma, 0.0
+    track.is_coherent, track.flow_px_s = outcome.coherence > COHERENT, complex(outcome.across_px_s, outcome.down_px_s)
+    if outcome.is_fitted:
+        track.rests, track.fitted_m = 0, track.driven_m
+        track.seen, track.is_strained, agreement = outcome.seen, bool(outcome.is_strained), outcome.agreement
+    else:
+        track.rests, agreement = track.rests + 1, track.agreement
     track.driven_m += track.speed_ms * elapsed_s
     track.furthest_m = max(track.furthest_m, track.driven_m)
     # Vehicles reverse for a few metres; one that goes on was taken the wrong way round.
     if elapsed_s > 0 and track.driven_m < -max(REVERSING_M, 3 * track.furthest_m):
         track.turn_round()
-    is_borne_out = _weigh(track, view, track.seen, agreement, abs(elapsed_s))
+    is_borne_out = _weigh(track, outcome, track.seen, agreement, abs(elapsed_s))
     track.moments.append(track.moment(stage.time_s, max(track.seen, 0.01) * is_borne_out))
-    return shade
 
 
-def _may_rest(track: Track, time_s: float, elapsed_s: float, is_followed: bool) -> bool:
-    """From the same place an outline only repeats its errors, and would creep. A proven one adds little anywhere."""
-    is_in_place = abs(track.driven_m - track.fitted_m) < NEW_VIEW_M and abs(track.speed_ms) < CREEPING_MS
-    if is_in_place and abs(time_s - track.born_s) > SETTLING_S:
-        return True
-    return is_followed and track.is_proven and not track.rests and abs(elapsed_s) < RESTING_S
-
-
-@brief
-def take_flow(
-    state: np.ndarray, covariance: np.ndarray, outline: np.ndarray, view: View, last_luma: np.ndarray, lens: np.ndarray,
-    elapsed_s: float,
-) -> float:  # fmt: skip
-    """Update in place with the move of the pattern on its body; return the share of that which moved as one."""
-    heading, guess, reach_m = FITTED + HEADING, np.zeros(2), np.empty(2)
-    guess[0] = state[SPEED] * elapsed_s
-    reach_m[0] = 2.5 * abs(elapsed_s) * np.sqrt(covariance[SPEED, SPEED]) + 0.03
-    reach_m[1] = 2 * abs(guess[0]) * np.sqrt(covariance[heading, heading]) + 0.03
-    points = body_points(state[FITTED:], outline, view, lens)
-    shift, information, coherent = ground_shift(points, view.luma, last_luma, lens, state[heading], guess, reach_m)
-    if coherent > 0.5:
-        cos, sin, ahead_m = np.cos(state[heading]), np.sin(state[heading]), 0.0
-        for k in range(len(points)):
-            ahead_m += cos * (points[k, X] - state[FITTED + X]) + sin * (points[k, Y] - state[FITTED + Y])
-        take_shift(state, covariance, elapsed_s, shift, information, ahead_m / len(points))
-    return coherent
-
-
-def _weigh(track: Track, view: View, seen: float, agreement: float, elapsed_s: float) -> bool:
+def _weigh(track: Track, outcome: Outcome, seen: float, agreement: float, elapsed_s: float) -> bool:
     """Count this frame for or against the track."""
-    track.area_px, track.shown_px, own_px, changed_px = support(track.outline, view)
+    track.area_px, track.shown_px, own_px = outcome.area_px, outcome.shown_px, outcome.own_px
     is_shown = track.shown_px > max(0.15 * track.area_px, 6)
     # A sliver of its own says little either way.
-    filled = (changed_px + 0.06 * track.area_px + 1) / (own_px + 0.1 * track.area_px + 1.5)
+    filled = (outcome.changed_px + 0.06 * track.area_px + 1) / (own_px + 0.1 * track.area_px + 1.5)
     track.open_s += elapsed_s * (track.shown_px > 0.5 * track.area_px)
     if is_shown:
         blend = min(elapsed_s / RECENT_S, 1)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from tracker.fitting.outline import LOG_SIZE, WEIGHTS
+from tracker.tracking.body import Body
 from tracker.tracking.motion import FITTED
 from tracker.tracking.stage import Stage
-from tracker.tracking.track import SMALL_BULK, Body, Track
+from tracker.tracking.track import Track
 
 # Nobody follows this closely at this speed for this many looks, unless hitched.
 GAP_M, SPEED_MS, LOOKS = 1.7, 4.5, 5
@@ -40,7 +41,7 @@ def _trails(track: Track, lead: Track) -> bool:
     is_in_line = abs(offset.imag) < SIDEWAYS_M and offset.real < 0
     is_as_fast = abs(track.speed_ms - lead.speed_ms) < 0.4 + 0.08 * lead.speed_ms
     is_seen = track.seen > 0.4 and track.filled > 0.6
-    return is_in_line and is_as_fast and is_seen and min(track.body.bulk, lead.body.bulk) > SMALL_BULK
+    return is_in_line and is_as_fast and is_seen and not (track.body.is_small or lead.body.is_small)
 
 
 def _join(lead: Track, trailer: Track, bodies: Sequence[Body]) -> bool:

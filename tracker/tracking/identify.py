@@ -9,7 +9,8 @@ from scipy.special import softmax
 from tracker.fitting.refit import Gaussian
 from tracker.fitting.view import FRONT
 from tracker.shape.model import Family
-from tracker.tracking.track import PEDESTRIAN, CloseUp
+from tracker.tracking.body import PEDESTRIAN
+from tracker.tracking.track import CloseUp
 
 STRAY = 0.2  # real bodies stray from their style more than generated ones do
 # No body is exactly of any family, and its outline misleads each of them the same way in every view. So the

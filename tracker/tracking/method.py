@@ -15,9 +15,6 @@ TRACKING = Care(40, 16, 0.05, 0.15, 0.5, 16.0, Search())
 MEASURING = Care(64, 28, 0.025, 0.06, 0.35, 30.0, Search(along_normal=True, region_weight=0.3, grey_weight=0.7))
 
 
-FEWEST_RAYS, PIXELS_A_RAY = 20, 4.0
-
-
 class Method(NamedTuple):
     joint: bool = False
     shadows: bool = False
@@ -45,11 +42,6 @@ def method_named(name: str) -> Method:
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
     return METHODS[name]
-
-
-def for_size(care: Care, area_px: float) -> Care:
-    """A small outline has few pixels, so more rays would only read them again."""
-    return with_rays(care, min(max(4 * int(area_px**0.5 / PIXELS_A_RAY), FEWEST_RAYS), care.rays))
 
 
 @cache

@@ -10,7 +10,7 @@ from types import ModuleType
 
 import numpy as np
 
-from tracker.compiled import brief, inlined, kernel
+from tracker.compiled import brief, kernel, part
 from tracker.fitting.outline import HEADING, LOG_SIZE, X, Y
 from tracker.geometry.inverse import inverse
 from tracker.geometry.lens import project
@@ -46,14 +46,14 @@ def usual_curvature(speed_ms: float) -> float:
     return min(TIGHTEST_CURVATURE, SIDEWAYS_ACCELERATION_MS2 / (speed_ms * speed_ms + 1e-3))
 
 
-@inlined
-def image_velocity(state: np.ndarray, lens: np.ndarray) -> complex:
+@part
+def image_velocity(state: np.ndarray, lens: np.ndarray) -> tuple[float, float]:
     x, y, heading, step_s = state[FITTED + X], state[FITTED + Y], state[FITTED + HEADING], 0.01
     u, v = project(lens, x, y, 0.7)
     u1, v1 = project(
         lens, x + step_s * state[SPEED] * np.cos(heading), y + step_s * state[SPEED] * np.sin(heading), 0.7
     )
-    return complex(u1 - u, v1 - v) / step_s
+    return (u1 - u) / step_s, (v1 - v) / step_s
 
 
 @brief

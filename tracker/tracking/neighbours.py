@@ -5,7 +5,7 @@ import math
 
 from tracker.tracking.motion import SPEED
 from tracker.tracking.stage import Stage
-from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, WAITING_MS, Track
+from tracker.tracking.track import OWN_WAY_M, WAITING_MS, Track
 
 NEAR_M, OVERLAP_M, SAME_LANE_M = 3.0, 0.6, 1.3
 MOST_HELD_M = 1.5  # a deeper overlap is one vehicle tracked twice
@@ -46,10 +46,10 @@ def _hold_back(track: Track, other: Track, gap_m: float, time_s: float) -> None:
 
 def _moves_with(track: Track, larger: Track) -> bool:
     """As a piece of the larger vehicle, or of its shadow, would."""
-    is_doubtful = not track.is_proven or track.body.bulk < SMALL_BULK
+    is_doubtful = not track.is_proven or track.body.is_small
     # The near end of a long vehicle is far quicker in the picture than its middle, but not over the ground.
     ours, theirs = (cmath.rect(each.speed_ms, each.heading) for each in (track, larger))
-    is_abreast = abs(ours - theirs) < 0.2 * abs(theirs) and track.body.bulk < SMALL_BULK
+    is_abreast = abs(ours - theirs) < 0.2 * abs(theirs) and track.body.is_small
     return is_doubtful and (is_abreast or abs(larger.flow_px_s - track.flow_px_s) < 0.4 * abs(larger.flow_px_s) + 1)
 
 

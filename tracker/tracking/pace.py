@@ -33,7 +33,7 @@ def _is_stale(frame: Frame, previous: Frame, last_look: Frame) -> bool:
     """Whether a frame repeats an earlier picture, which would make moving vehicles seem to stop or lag."""
     if frame.time_s - last_look.time_s > LONGEST_REPEAT_S:
         return False
-    recent = change_between(frame, previous)
+    recent = change_between(frame, previous, CLEAR_CHANGES)
     if recent >= CLEAR_CHANGES or previous is last_look:
         return recent < 2
     since_look = change_between(frame, last_look)

@@ -66,17 +66,19 @@ class Past:
         twin, later = copy(track), earlier.pop()
         twin.moments, twin.doubt_s, twin.unseen_s, twin.rests = [], 0.0, 0.0, 1
         twin.predict(later.time_s - track.moments[-1].time_s)
+        twin.looked_s, twin.last_luma = later.time_s, later.evidence.luma
         twin.position_m[:] = track.moments[0][1:3]
         for stage in reversed(earlier):
             twin.predict(stage.time_s - later.time_s)
             twin.outline = outline_of(twin.body.mesh, twin.parameters, stage.setting.lens, COVER_RAYS)
             view, gaps_m = stage.view_for(twin.parameters)
+            twin.slot, twin.nearer = view.slot, view.nearer
             for k, other in enumerate(stage.tracks):
                 if other is track:  # where it was then thought to be
-                    view = view._replace(slot=k + 1)
+                    twin.slot = k + 1
                 if other is track or not stage.trusted[k]:
-                    gaps_m[k], view.nearer[k + 1] = np.inf, False  # it may have been a piece of this one
-            follow(twin, stage, view, later.evidence.luma, stage.time_s - later.time_s, self._method)
+                    gaps_m[k], twin.nearer[k + 1] = np.inf, False  # it may have been a piece of this one
+            follow([twin], stage, self._method)
             if twin.doubt_s > 0.2 or twin.unseen_s > 1.0 or twin.area_px < 0.4 * self._smallest_px:
                 break
             if gaps_m.min(initial=0) < -1:

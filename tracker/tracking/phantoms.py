@@ -4,9 +4,10 @@ from statistics import median
 
 import numpy as np
 
+from tracker.tracking.body import PEDESTRIAN, SMALL_BULK
 from tracker.tracking.final_fit import FinalFit
 from tracker.tracking.support import SHADOW_BELOW, bodily
-from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
+from tracker.tracking.track import Track
 
 GOOD_AGREEMENT, LEAST_EVIDENCE = 0.45, 0.1  # shares of the outline that lie on edges
 UNEXPLAINED_PATH_M = 6.0

@@ -12,17 +12,17 @@ from tracker.foreground.background import Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
 from tracker.tracking.births import SMALLEST_CAR
+from tracker.tracking.body import Body, fleet_of
 from tracker.tracking.box_fit import Placed, fit_box
 from tracker.tracking.claims import Claim
 from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion, find_motion
 from tracker.tracking.ghosts import STILL_LEVELS
 from tracker.tracking.ground import Ground
 from tracker.tracking.motion import FITTED
-from tracker.tracking.review import LARGE_BULK
-from tracker.tracking.roster import FIRST_REVIEW_S, SLOWEST_MS, TRACKED_SHARE
+from tracker.tracking.roster import FIRST_REVIEW_S, SLOWEST_MS
 from tracker.tracking.stage import Stage
 from tracker.tracking.testimony import class_odds
-from tracker.tracking.track import Body, Track
+from tracker.tracking.track import Track
 
 CLASS_WEIGHT, RARITY_WEIGHT, CHANGE_COST = 1.5, 0.4, 1.0
 LEAST_CLASS_ODDS, MOST_CAR_SHARE = -3.0, 0.5
@@ -45,7 +45,7 @@ class Present(NamedTuple):
 class Proposals:
     def __init__(self, camera: Camera, model: ShapeModel) -> None:
         self._camera = camera
-        self._bodies = [Body(family) for family in model.families.values() if family.share > TRACKED_SHARE]
+        self._bodies = fleet_of(model).tracked
         self.smallest_px = (SMALLEST_CAR * min(camera.image_size)) ** 2
         self._passages: deque[tuple[complex, complex]] = deque(maxlen=PASSAGES)  # places and velocities
 
@@ -159,7 +159,7 @@ class Proposals:
             surprise = -CLASS_WEIGHT * odds - RARITY_WEIGHT * np.log(body.family.share)
             surprise -= CHANGE_COST if was and was.family is body.family else 0.0
             # Far off, a knot of cars gets one box, and is called a car.
-            is_knot = body.bulk > LARGE_BULK and votes[CAR] > MOST_CAR_SHARE * votes.sum() and claim.kind == CAR
+            is_knot = body.is_large and votes[CAR] > MOST_CAR_SHARE * votes.sum() and claim.kind == CAR
             if odds < LEAST_CLASS_ODDS or surprise > least or is_knot:
                 continue
             start_m = self._under(claim, np.exp(body.mean[2]) / 2)

@@ -56,7 +56,7 @@ class Vehicle:
     timed_by_lamps: bool = False  # its body was not seen, so its size is only the usual one
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Sighting:
     """A vehicle in the current frame, as estimated so far."""
 

@@ -10,15 +10,15 @@ from tracker.fitting.measure import Care
 from tracker.fitting.outline import HEADING, LOG_SIZE, bounds
 from tracker.foreground.background import Evidence
 from tracker.geometry.lens import EYE
+from tracker.tracking.body import LARGE_BULK, Body
 from tracker.tracking.motion import CURVATURE, FITTED, SPEED
-from tracker.tracking.placing import Trial, car_area_px, moves_as_one, settle, try_out
+from tracker.tracking.placing import Trial, car_area_px, moves_as_one, try_out
 from tracker.tracking.stage import Stage
-from tracker.tracking.track import OWN_WAY_M, SMALL_BULK, WAITING_MS, Body, Track, boxes_meet
+from tracker.tracking.track import OWN_WAY_M, WAITING_MS, Track, boxes_meet
 
 SWITCH_MARGIN = 0.05
 VEHICLE_COST = 0.1
 SPLIT_BULK, SPLIT_AGREEMENT = 0.7, 0.6
-LARGE_BULK = np.log(40.0)
 
 
 def review(stage: Stage, track: Track, rivals: Sequence[Body], care: Care, before: Evidence) -> list[Track]:
@@ -33,7 +33,7 @@ def review(stage: Stage, track: Track, rivals: Sequence[Body], care: Care, befor
     for body in rivals:
         is_larger = pieces and body.bulk > max(track.body.bulk, LARGE_BULK) - 0.1
         if trial := _rival(open_stage if is_larger else rest, track, body, care, unit_px):
-            if body.bulk > LARGE_BULK > track.body.bulk and not moves_as_one(trial, open_stage, before):
+            if body.is_large and not track.body.is_large and not moves_as_one(trial, open_stage, before):
                 continue
             gaps_m = rest.view_for(trial.state[FITTED:])[1]
             inside = [
@@ -50,11 +50,7 @@ def review(stage: Stage, track: Track, rivals: Sequence[Body], care: Care, befor
                         try_out(others, other.body, other.state, other.covariance, care, unit_px, 1).score
                         - VEHICLE_COST
                     )
-            elif (
-                body.bulk < track.body.bulk - SPLIT_BULK
-                and body.bulk > SMALL_BULK
-                and track.agreement < SPLIT_AGREEMENT
-            ):
+            elif body.bulk < track.body.bulk - SPLIT_BULK and not body.is_small and track.agreement < SPLIT_AGREEMENT:
                 against -= _companion(rest, track, trial, rivals, care, unit_px)
             if trial.score - against > lead and trial.gaps_m.min(initial=0) > -0.7:
                 best, taken, lead = trial, inside, trial.score - against
@@ -73,13 +69,15 @@ def _rival(stage: Stage, track: Track, body: Body, care: Care, unit_px: float) -
     centre_m = np.array([x + cos * ahead_m, y + sin * ahead_m])
     state, covariance = body.state(centre_m, track.heading, track.speed_ms, sds)
     state[CURVATURE] = track.state[CURVATURE]
-    if (abs(longer_m) > 2 or track.agreement < 0.5) and not settle(stage, body, state, (0.5, 0.2)):
-        return None
-    return try_out(stage, body, state, covariance, care, unit_px)
+    slides = (0.5, 0.2) if abs(longer_m) > 2 or track.agreement < 0.5 else ()
+    trial = try_out(stage, body, state, covariance, care, unit_px, slides=slides)
+    return trial if trial.score > -math.inf else None
 
 
 def _companion(stage: Stage, track: Track, trial: Trial, bodies: Sequence[Body], care: Care, unit_px: float) -> float:
     """What a second vehicle would gain from the part of the track that the trial's smaller one leaves over."""
+    if trial.score <= 0:
+        return 0.0
     both = Stage(
         stage.evidence,
         stage.setting,
@@ -88,9 +86,7 @@ def _companion(stage: Stage, track: Track, trial: Trial, bodies: Sequence[Body],
     )
     commonest = max(bodies, key=lambda body: body.family.share)
     state, covariance = commonest.state(track.position_m, track.heading, track.speed_ms, (1.0, 0.1, 1.0))
-    if trial.score <= 0 or not settle(both, commonest, state, (0.9, 0.25)):
-        return 0.0
-    second = try_out(both, commonest, state, covariance, care, unit_px)
+    second = try_out(both, commonest, state, covariance, care, unit_px, slides=(0.9, 0.25))
     return max(second.score - VEHICLE_COST, 0.0) if second.gaps_m.min() > 0 else 0.0
 
 

@@ -10,16 +10,16 @@ from tracker.foreground.background import Background, Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
 from tracker.tracking.births import Births, Blob
+from tracker.tracking.body import Body, fleet_of
 from tracker.tracking.first_motion import Motion, find_motion
 from tracker.tracking.ghosts import Window, presence, region_of, still_part
 from tracker.tracking.ground import Ground
 from tracker.tracking.hitch import join_trailer
-from tracker.tracking.review import LARGE_BULK, review
+from tracker.tracking.review import review
 from tracker.tracking.stage import MOST_TRACKS, Stage
-from tracker.tracking.track import SMALL_BULK, Body, Track
+from tracker.tracking.track import Track
 
 DETAILED, ALIKE = 8.0, 0.17  # under this many of the smallest silhouettes, sizes this alike (as logarithms) are one
-TRACKED_SHARE = 0.01  # rarer families are tried only when a vehicle has left
 SLOWEST_MS = 0.35
 GHOST_BELOW, STANDING_ABOVE = 0.85, 1.6
 NEIGHBOUR_BULK = 0.9  # as a logarithm: a family this much larger or smaller is a near rival
@@ -31,8 +31,7 @@ FIRST_REVIEW_S, LONGEST_REVIEW_S = 0.3, 4.0
 class Roster:
     def __init__(self, camera: Camera, model: ShapeModel, care: Care, ground: Ground, background: Background) -> None:
         self._care, self._ground, self._background = care, ground, background
-        self._every_body = [Body(family) for family in model.families.values()]
-        self._bodies = [body for body in self._every_body if body.family.share > TRACKED_SHARE]
+        self._every_body, self._bodies = fleet_of(model).bodies, fleet_of(model).tracked
         self._distinct = [body for body in self._bodies if not any(_stands_in(other, body) for other in self._bodies)]
         self._births = Births(camera, self._distinct, care)
         self.is_puzzled = False  # something large is moving, and no vehicle accounts for it
@@ -120,10 +119,10 @@ class Roster:
         """Try the families whose bulk exceeds the track's by `least_bulk`; a new stage if one is better."""
         body, state = track.body, track.state
         # Only motion shows that a long silhouette is one vehicle rather than a queue.
-        most = NEIGHBOUR_BULK if (track.is_proven or abs(track.speed_ms) < 1) and body.bulk > SMALL_BULK else np.inf
+        most = NEIGHBOUR_BULK if (track.is_proven or abs(track.speed_ms) < 1) and not body.is_small else np.inf
         most = NEIGHBOUR_BULK if track.has_shown_better else most
         # A well filled outline is not far too large.
-        least_bulk = max(least_bulk, -NEIGHBOUR_BULK) if track.filled > 0.85 and body.bulk < LARGE_BULK else least_bulk
+        least_bulk = max(least_bulk, -NEIGHBOUR_BULK) if track.filled > 0.85 and not body.is_large else least_bulk
         rivals = [
             rival
             for rival in (self._bodies if track.shown_px > DETAILED * self.smallest_px else self._distinct)

@@ -9,12 +9,13 @@ import numpy as np
 from tracker.fitting.measure import Setting
 from tracker.fitting.view import FRONT, SHADE, SLOTS, View
 from tracker.foreground.background import Evidence
-from tracker.tracking.cover import FIGURE_ROWS, paint, relate
+from tracker.tracking.cover import BOX, FIGURE_ROWS, FOOTPRINT, draw, paint, relate
 from tracker.tracking.track import Track
 from tracker.video.frame import Frame
 
 MOST_TRACKS = 120  # the shade plane counts shadows in seven bits
 NEWCOMER = SLOTS - 1
+_HIDDEN_BY_NONE = np.zeros(SLOTS, np.bool_)
 
 
 class Stage:
@@ -24,17 +25,10 @@ class Stage:
         self.shade, self.trusted = setting.shade, list[bool]()
         self.time_s = evidence.frame.time_s
         self.cover = np.zeros((3, *evidence.code.shape), np.uint8)
-        self._figures = np.array([track.drawn(setting) for track in tracks]).reshape(-1, FIGURE_ROWS, 2)
-        self._planes = (
-            evidence.luma,
-            evidence.backdrop,
-            (1.0, 0.0, 1.0, 0.0),
-            evidence.tint,
-            evidence.code,
-            self.cover,
-            (0.0, 0.0),
-        )
-        self._relations = paint(self._figures, setting.lens, self.cover)
+        self.figures = _figures_of(self.tracks, setting)
+        planes = evidence.luma, evidence.backdrop, (1.0, 0.0, 1.0, 0.0), evidence.tint, evidence.code, self.cover
+        self.view = View(*planes, (0.0, 0.0), NEWCOMER, _HIDDEN_BY_NONE, self.shade)
+        self._relations = paint(self.figures, setting.lens, self.cover)
         if claim:
             for slot, (track, nearer, gaps_m, _) in enumerate(zip(tracks, *self._relations, strict=True), 1):
                 track.slot, track.nearer, track.gaps_m = slot, nearer, gaps_m
@@ -51,13 +45,13 @@ class Stage:
         return self.cover[FRONT] | self.cover[SHADE]
 
     def view_of(self, track: Track) -> View:
-        return View(*self._planes, track.slot, track.nearer, self.shade)
+        return self.view._replace(slot=track.slot, nearer=track.nearer)
 
     def view_for(self, parameters: np.ndarray) -> tuple[View, np.ndarray]:
         """The view of a vehicle that is not on the stage, and the gap from its footprint to each that is."""
         nearer, gaps_m = np.zeros(SLOTS, np.bool_), np.empty(len(self.tracks))
-        relate(parameters, self._figures, self.setting.lens, nearer, gaps_m)
-        return View(*self._planes, NEWCOMER, nearer, self.shade), gaps_m
+        relate(parameters, self.figures, self.setting.lens, nearer, gaps_m)
+        return self.view._replace(nearer=nearer), gaps_m
 
     def with_tracks(self, tracks: Sequence[Track]) -> "Stage":
         return Stage(self.evidence, self.setting, tracks)
@@ -73,3 +67,15 @@ class Stage:
 
     def without(self, tracks: Sequence[Track]) -> "Stage":
         return Stage(self.evidence, self.setting, [track for track in self.tracks if track not in tracks], claim=False)
+
+
+def _figures_of(tracks: Sequence[Track], setting: Setting) -> np.ndarray:
+    if moved := [track for track in tracks if track.drawn_state is not track.state]:
+        kinds, states = np.array([track.body.kind for track in moved]), np.array([track.state for track in moved])
+        outlines, figures = draw(moved[0].body.fleet.meshes, kinds, states, setting.lens, setting.sun)
+        boxes = figures[:, BOX:FOOTPRINT].reshape(-1, 4).tolist()
+        for track, outline, figure, box in zip(moved, outlines, figures, boxes, strict=True):
+            track.outline, track.figure, track.box, track.drawn_state = outline, figure, box, track.state
+        if len(moved) == len(tracks):
+            return figures
+    return np.array([track.figure for track in tracks]).reshape(-1, FIGURE_ROWS, 2)

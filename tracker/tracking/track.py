@@ -6,20 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.fitting.measure import Setting
 from tracker.fitting.outline import HEADING, LOG_SIZE, WEIGHTS
 from tracker.fitting.view import View
-from tracker.shape.mesh import COARSE
 from tracker.shape.model import Family
-from tracker.tracking.cover import BOX, FOOTPRINT, TOUCHING_PX, draw
-from tracker.tracking.motion import FITTED, SPEED, predicted, usual_curvature
+from tracker.tracking.body import WALKING_MS, Body
+from tracker.tracking.cover import TOUCHING_PX
+from tracker.tracking.motion import FITTED, SPEED, predicted
 from tracker.tracking.testimony import Testimony
 from tracker.video.frame import Frame
 
-SIZE_SDS = 3.5
-PEDESTRIAN, WALKING_MS = "pedestrian", 4.5
-TRACKED_MODES = 4  # the outline at the working size says little of the rest
-SMALL_BULK = 1.5  # two-wheelers and people are under this; cars are over
 JUMP_M, YOUTH_S = 1.3, 2.3
 PROVEN_S = 0.6
 WAITING_MS, OWN_WAY_M = 0.3, 8.0
@@ -48,38 +43,6 @@ class CloseUp(NamedTuple):
     shape: np.ndarray  # as tracked then
 
 
-class Body:
-    """A family as it is fitted on every frame: a coarse mesh, and its first few modes."""
-
-    def __init__(self, family: Family) -> None:
-        modes = min(family.main_modes, TRACKED_MODES)
-        self.family, self.mesh, size = family, family.mesh(COARSE, modes), 3 + modes
-        self.mean, self.covariance = family.mean[:size].copy(), family.covariance[:size, :size].copy()
-        self.top_speed_ms = WALKING_MS if family.classes[0] == PEDESTRIAN else np.inf
-        self.bulk = float(self.mean[:3].sum())  # the logarithm of its box's volume
-        reach = SIZE_SDS * np.sqrt(np.diag(self.covariance)[:3])
-        self._size_range = (self.mean[:3] - reach).tolist(), (self.mean[:3] + reach).tolist()
-
-    def limit_size(self, log_size: np.ndarray) -> bool:
-        """Hold a size within the family's range, in place; return whether it had to be held."""
-        (a, b, c), (low_a, low_b, low_c), (high_a, high_b, high_c) = log_size.tolist(), *self._size_range
-        if low_a < a < high_a and low_b < b < high_b and low_c < c < high_c:
-            return False
-        np.clip(log_size, *self._size_range, out=log_size)
-        return True
-
-    def state(
-        self, position_m: np.ndarray, heading: float, speed_ms: float, sds: tuple[float, float, float]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The mean shape at a pose, with these deviations of position, heading and speed."""
-        state, first = np.array([speed_ms, 0.0, *position_m.tolist(), heading, *self.mean.tolist()]), FITTED + LOG_SIZE
-        covariance = np.zeros((len(state), len(state)))
-        for k, sd in enumerate((sds[2], usual_curvature(speed_ms), sds[0], sds[0], sds[1])):
-            covariance[k, k] = sd * sd
-        covariance[first:, first:] = self.covariance
-        return state, covariance
-
-
 @dataclass(eq=False)
 class Track:
     body: Body
@@ -101,7 +64,8 @@ class Track:
     fair_px: float = 0.0  # and while it fitted fairly
     attached_s: float = 0.0  # time for which it has kept close beside a larger vehicle
     doubt_s: float = 0.0  # recent time for which they have spoken against it
-    last_luma: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.uint8))  # of its last moment
+    looked_s: float = field(init=False)  # when it was last looked at
+    last_luma: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.uint8))  # of that frame
     ahead_s: float = 0.0  # how far its state has been predicted beyond that
     is_coherent: bool = True  # the pattern on its body was found again at the last look
     fitted_m: float = 0.0  # how far it had driven when its outline was last fitted
@@ -126,10 +90,14 @@ class Track:
     # Set by the stage for each frame.
     outline: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     box: Sequence[float] = (0.0, 0.0, 0.0, 0.0)  # left, top, right and bottom of the outline
-    _drawing: tuple[np.ndarray, np.ndarray] | None = None
+    figure: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # see cover.py
+    drawn_state: np.ndarray | None = None  # it is drawn again only once its state has been predicted or replaced
     slot: int = 0
     nearer: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     gaps_m: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        self.looked_s = self.born_s
 
     @property
     def parameters(self) -> np.ndarray:
@@ -181,13 +149,6 @@ class Track:
 
     def touches(self, other: "Track") -> bool:
         return boxes_meet(self.box, other.box)
-
-    def drawn(self, setting: Setting) -> np.ndarray:
-        """Its figure (see cover.py), which is drawn again only once it has been predicted or replaced."""
-        if self._drawing is None or self._drawing[0] is not self.state:
-            self.outline, figure = draw(self.body.mesh, self.parameters, setting.lens, setting.sun)
-            self.box, self._drawing = figure[BOX:FOOTPRINT].ravel().tolist(), (self.state, figure)
-        return self._drawing[1]
 
     def predict(self, elapsed_s: float) -> None:
         self.state, self.covariance = predicted(

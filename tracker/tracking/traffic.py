@@ -20,7 +20,7 @@ from tracker.tracking.placing import car_area_px
 from tracker.tracking.roster import Roster
 from tracker.tracking.stage import Stage
 from tracker.tracking.sun import Sun
-from tracker.tracking.track import SMALL_BULK, WAITING_MS, Track
+from tracker.tracking.track import WAITING_MS, Track
 from tracker.tracking.witness import Witness
 
 FLOW_FRAMES = 4
@@ -36,7 +36,7 @@ SETTLED_S = 0.8
 DOZING_S = 0.3  # a standing vehicle is looked at after this long
 COASTING_S, COASTING_SIZES_PER_S = 0.2, 1.2  # and so is a proven one that is slow in the picture
 CROWD_COASTING_S, CROWD_SIZES, SHORTEST_COAST_S, CROWD_AGREEMENT = 0.26, 0.45, 0.1, 0.5
-HURRY_CROWD = 1000
+HURRY_CROWD, COAST = 1000, False
 
 
 class Traffic:
@@ -86,8 +86,11 @@ class Traffic:
         self._ground.hide_occluded(stage)
         if self._witness:
             self._witness.before_fit(stage)
+        for track, shade in follow(due, stage, self._method):
+            self.sun.take_shade(shade, track.shown_px)
         for track in due:
-            self._follow(track, stage)
+            if not track.is_traced:
+                self._confirm(track, time_s)
         ousted = weigh_neighbours(stage, elapsed_s)
         gone = self._end_tracks(stage, ousted) + self._past.given_up(time_s)
         if not self._earlier:
@@ -102,7 +105,7 @@ class Traffic:
         """A frame with the vehicles where they are expected, and nothing learned from it."""
         expected = [copy(track) for track in self.tracks]
         for track in expected:
-            track.predict(evidence.frame.time_s - track.moments[-1].time_s - track.ahead_s)
+            track.predict(evidence.frame.time_s - track.looked_s - track.ahead_s)
         return Stage(evidence, self.sun.setting(self.lens), expected)
 
     def clear(self) -> list[Track]:
@@ -126,20 +129,16 @@ class Traffic:
             self._learn_from(stage)
         return stage
 
-    def _follow(self, track: Track, stage: Stage) -> None:
-        elapsed_s = stage.time_s - track.moments[-1].time_s
-        shade = follow(track, stage, stage.view_of(track), track.last_luma, elapsed_s, self._method)
-        track.last_luma, track.ahead_s = stage.evidence.luma, 0.0
-        self.sun.take_shade(shade, track.shown_px)
-        is_settled = min(track.credit_s, stage.time_s - track.born_s) > CONFIRM_S
-        if not track.is_traced and is_settled and (abs(track.driven_m) > CONFIRM_M or track.testimony.verdict):
+    def _confirm(self, track: Track, time_s: float) -> None:
+        is_settled = min(track.credit_s, time_s - track.born_s) > CONFIRM_S
+        if is_settled and (abs(track.driven_m) > CONFIRM_M or track.testimony.verdict):
             self._past.extend(track)
             track.vehicle_id = track.vehicle_id or next(self._ids)
 
     def _end_tracks(self, stage: Stage, ousted: set[Track]) -> list[Track]:
         gone: list[Track] = []
         for track in stage.tracks:
-            has_left = track.moments[-1].time_s == stage.time_s and self._has_left(track)
+            has_left = track.looked_s == stage.time_s and self._has_left(track)
             if has_left or track in ousted or _has_failed(track, stage):
                 self.tracks.remove(track)
                 if track.vehicle_id and track.trim():
@@ -172,7 +171,7 @@ class Traffic:
             if t.shown_px > max(0.8 * t.area_px, least_px)
             and min(t.filled, t.seen) > 0.6
             and t.vehicle_id
-            and t.body.bulk > SMALL_BULK
+            and not t.body.is_small
             and t.speed_ms > MOVING_MS
         ]
         if clear and (self._lessons < 40 or self._lessons % 4 == 0):
@@ -192,12 +191,17 @@ def _has_failed(track: Track, stage: Stage) -> bool:
 
 def _advance(track: Track, time_s: float, is_crowded: bool) -> bool:
     """Predict a track unless it has barely moved, and say whether this frame has anything new to show of it."""
-    since_s = time_s - track.moments[-1].time_s
+    since_s = time_s - track.looked_s
     is_settled = track.credit_s > SETTLED_S and not track.doubt_s and len(track.moments) > 4
     if is_settled and since_s < DOZING_S and abs(track.speed_ms) < WAITING_MS:
         return False
     track.predict(since_s - track.ahead_s)
     track.ahead_s = since_s
-    if is_crowded and is_settled and (track.is_proven or (track.is_coherent and track.agreement > CROWD_AGREEMENT)):
+    if (
+        COAST
+        and is_crowded
+        and is_settled
+        and (track.is_proven or (track.is_coherent and track.agreement > CROWD_AGREEMENT))
+    ):
         return since_s > CROWD_COASTING_S or (since_s > SHORTEST_COAST_S and since_s * track.sizes_per_s > CROWD_SIZES)
     return not (is_settled and track.is_proven and since_s < COASTING_S and track.sizes_per_s < COASTING_SIZES_PER_S)

@@ -12,6 +12,7 @@ from tracker.detect.detector import Detector
 from tracker.foreground.background import Background, Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
+from tracker.tracking.body import PEDESTRIAN
 from tracker.tracking.box_fit import box_of
 from tracker.tracking.claims import WEAK_SCORE, Claim, claims_in
 from tracker.tracking.final_fit import FinalFit
@@ -23,7 +24,7 @@ from tracker.tracking.records import Vehicle
 from tracker.tracking.schedule import Schedule
 from tracker.tracking.stage import MOST_TRACKS, Stage
 from tracker.tracking.testimony import FAIR_FIT, SURE_FOR, Testimony
-from tracker.tracking.track import PEDESTRIAN, SMALL_BULK, Track
+from tracker.tracking.track import Track
 
 MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
 SURE_SCORE = 0.38  # a box with less starts a track only if it is seen to move
@@ -163,7 +164,7 @@ class Witness:
 
     def _reject(self, stage: Stage, boxes: dict[Track, np.ndarray]) -> None:
         """End phantoms, and loose tracks that lie on vehicles with boxes: pieces of one, or mergers of many."""
-        vouched = [track for track in stage.tracks if self._is_vouched(track) and track.body.bulk > SMALL_BULK]
+        vouched = [track for track in stage.tracks if self._is_vouched(track) and not track.body.is_small]
         loose = [track for track in stage.tracks if not (self._is_vouched(track) or _is_sound(track))]
         ours, theirs = self._outlines(loose, stage), self._outlines(vouched, stage)
         theirs = np.reshape([boxes.get(*each) for each in zip(vouched, theirs, strict=True)], (-1, 4))
@@ -175,7 +176,7 @@ class Witness:
             clings = (is_within & (area(theirs) > 1.5 * area(own))) | (keeps_pace & (gaps_m < BESIDE_M) & (shared > 0))
             said.clinging += 1 if clings.any() else -1
             is_piece = (is_within & (gaps_m < TOUCHING_M * keeps_pace)).any()
-            is_merger = (holds & ((gaps_m < 0) | hides)).any() and track.body.bulk > SMALL_BULK
+            is_merger = (holds & ((gaps_m < 0) | hides)).any() and not track.body.is_small
             said.is_overruled |= bool(is_piece or is_merger) and not said.is_sound
             if said.is_overruled or said.is_phantom:
                 track.doubt_s = np.inf
@@ -194,7 +195,7 @@ def _pair(tracks: Sequence[Track], claims: Sequence[Claim], overlaps: np.ndarray
     says_small, scores = np.array([claim.kind < CAR for claim in claims]), np.array([claim.score for claim in claims])
     worth = np.zeros_like(overlaps)
     for track, own, row in zip(tracks, overlaps, worth, strict=True):
-        is_small = track.body.bulk < SMALL_BULK
+        is_small = track.body.is_small
         is_other_kind = (says_small != is_small) & (_is_sound(track) or not is_small)
         row += (own > np.where(is_other_kind, AGREE, MATCH)) * own * (0.5 + scores)
         row *= 1 + 0.3 * min(track.testimony.support, 1)
