@@ -60,8 +60,8 @@ def trace(mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, rays
 
     Rays are spread evenly after squashing the silhouette round, so that a long bus gets points along its side.
     """
-    outline, work = np.zeros((rays, COLUMNS)), np.empty((5, world.shape[1]))
-    u, v, across, down, sectors = work[0], work[1], work[2], work[3], work[4]
+    outline, work = np.zeros((rays, COLUMNS)), np.empty((4, world.shape[1]))
+    u, v, across, down, sectors = work[0], work[1], work[2], work[3], np.empty(world.shape[1], np.int32)
     (upright, sun_x, sun_y), x, y, z = _throw(sun), world[0], world[1], world[2]
     for k in range(len(u)):
         u[k], v[k] = project(lens, x[k] + sun_x * z[k], y[k] + sun_y * z[k], upright * z[k])
@@ -70,11 +70,10 @@ def trace(mesh: Mesh, world: np.ndarray, lens: np.ndarray, sun: np.ndarray, rays
         right = (u[k] - centre_u) * per_wide
         across[k], down[k] = right, (v[k] - centre_v - skew * right) * per_tall
     for k in range(len(u)):
-        sectors[k] = np.ceil(_turn(across[k], down[k]) * rays)  # the next ray round
-    notes = np.empty(len(mesh.faces) + len(mesh.edges), np.uint32)
-    facing, crossed = notes[: len(mesh.faces)], notes[len(mesh.faces) :]
-    count = _find_crossed(mesh.faces, mesh.edges, u, v, sectors, facing, crossed)
-    _cast_rays(mesh.edges, crossed[:count], across, down, sectors, outline)
+        sectors[k] = np.int32(np.ceil(_turn(across[k], down[k]) * rays))  # the next ray round
+    is_crossed = np.empty(len(mesh.edges), np.bool_)
+    _find_crossed(mesh.faces, mesh.edges, u, v, sectors, np.empty(len(mesh.faces), np.bool_), is_crossed)
+    _cast_rays(mesh.edges, is_crossed, across, down, sectors, outline)
     for ray in range(rays):
         a, b, along = np.uintp(outline[ray, FIRST]), np.uintp(outline[ray, SECOND]), outline[ray, ALONG]
         at_u, at_v = u[a] + along * (u[b] - u[a]), v[a] + along * (v[b] - v[a])
@@ -94,29 +93,29 @@ def outline_of(mesh: Mesh, parameters: np.ndarray, lens: np.ndarray, rays: int) 
 @part
 def _find_crossed(
     faces: np.ndarray, edges: np.ndarray, u: np.ndarray, v: np.ndarray, sectors: np.ndarray, facing: np.ndarray,
-    crossed: np.ndarray,
-) -> int:  # fmt: skip
-    """List the edges between a front and a back face that some ray crosses. A branch here would seldom be foreseen."""
+    is_crossed: np.ndarray,
+) -> None:  # fmt: skip
+    """Mark the edges between a front and a back face that some ray crosses."""
     for k in range(len(faces)):
         a, b, c, d = np.uint32(faces[k, 0]), np.uint32(faces[k, 1]), np.uint32(faces[k, 2]), np.uint32(faces[k, 3])
         facing[k] = (u[c] - u[a]) * (v[d] - v[b]) < (v[c] - v[a]) * (u[d] - u[b])
-    count = 0
     for k in range(len(edges)):
         a, b, c, d = np.uint32(edges[k, 0]), np.uint32(edges[k, 1]), np.uint32(edges[k, 2]), np.uint32(edges[k, 3])
-        crossed[np.uintp(count)] = k
-        count += (facing[c] != facing[d]) & (sectors[a] != sectors[b])
-    return count
+        is_crossed[k] = (facing[c] != facing[d]) & (sectors[a] != sectors[b])
 
 
 @part
 def _cast_rays(
-    edges: np.ndarray, crossed: np.ndarray, across: np.ndarray, down: np.ndarray, sectors: np.ndarray, out: np.ndarray
-) -> None:
+    edges: np.ndarray, is_crossed: np.ndarray, across: np.ndarray, down: np.ndarray, sectors: np.ndarray,
+    out: np.ndarray,
+) -> None:  # fmt: skip
     """Find each ray's farthest edge. Meanwhile its squashed direction stands in RAY, and its reach in U."""
     rays = len(out)
     for ray in range(rays):
         out[ray, RAY], out[ray, RAY + 1] = _direction(ray / rays)
-    for k in crossed:
+    for k in range(len(edges)):
+        if not is_crossed[k]:
+            continue
         first, second = np.uint32(edges[k, 0]), np.uint32(edges[k, 1])
         area = across[first] * down[second] - down[first] * across[second]
         a, b = (first, second) if area > 0 else (second, first)

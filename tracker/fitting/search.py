@@ -8,8 +8,8 @@ from tracker.compiled import kernel, part
 from tracker.fitting.outline import NORMAL, RAY, U, V
 from tracker.fitting.profiles import GreyModel, GreyStatistics, leave_out, mahalanobis, normalise
 from tracker.fitting.view import FARTHER, NEARER, View, look
-from tracker.foreground.codes import CAST, PATCH, SAME
-from tracker.geometry.lens import blend, straddle
+from tracker.foreground.codes import CAST, PATCH, SAME, TINTED
+from tracker.geometry.lens import sample_line
 
 MAX_HALF = 11  # samples on each side of the point
 GATE_SDS = 2.5
@@ -97,21 +97,23 @@ def _search(
         side = ROOF if point[NORMAL + 1] < -0.6 else UNDERSIDE if point[NORMAL + 1] > 0.6 else SIDE
         # Boundary t lies between samples t and t + 1.
         running, best, profile = 0.0, 0, found[k, PROFILE:]
+        region_weight, narrowness = how.region_weight * min(step, 1.0), 0.5 * (step / spread_px[k]) ** 2
+        best_score = -np.inf
         for t in range(count - 1):
-            running += scan[ODDS, t] * how.region_weight * min(step, 1.0) + how.stray_edge_cost * scan[STRAY, t]
-            scores[t] = running + worth[t] - 0.5 * ((t - half) * step / spread_px[k]) ** 2
+            running += scan[ODDS, t] * region_weight + how.stray_edge_cost * scan[STRAY, t]
+            scores[t] = running + worth[t] - narrowness * (t - half) ** 2
             if how.grey_weight and worth[t] > 0:
                 normalise(gradient[: count - 1], t, profile)
                 scores[t] += how.grey_weight * max(1 - mahalanobis(grey, side, profile) / PROFILE_SAMPLES, -2.0)
-            best = t if scores[t] > scores[best] else best
+            best, best_score = t if scores[t] > best_score else best, max(scores[t], best_score)
         if how.along_normal:
             normalise(gradient[: count - 1], best, profile)
             found[k, PART], found[k, DISTANCE] = side, np.sqrt(mahalanobis(grey, side, profile))
         place = _centroid(scan, best, count - 1, smear) if worth[best] > 0 else float(best)
         total, scatter = 0.0, 0.0
         for t in range(count - 1):
-            if scores[t] > scores[best] - 6:
-                chance = np.exp(scores[t] - scores[best])
+            if scores[t] > best_score - 6:
+                chance = np.exp(scores[t] - best_score)
                 total += chance
                 scatter += chance * (t - best) ** 2
         # The gate alone would give some certainty; only what the picture adds to that is a measurement.
@@ -123,11 +125,8 @@ def _search(
 
 @part
 def _is_seen(view: View, u: float, v: float, du: float, dv: float) -> bool:
-    return (
-        look(view, u, v)[1] < NEARER
-        and look(view, u - 1.5 * du, v - 1.5 * dv)[1] < NEARER
-        and look(view, u + 2 * du, v + 2 * dv)[1] < NEARER
-    )
+    inside, outside = look(view, u - 1.5 * du, v - 1.5 * dv)[1], look(view, u + 2 * du, v + 2 * dv)[1]
+    return max(look(view, u, v)[1], inside, outside) < NEARER
 
 
 @part
@@ -142,18 +141,19 @@ def _read(
     scan: np.ndarray,
     count: int,
 ) -> None:
-    blue, red = view.tint[0], view.tint[1]
+    is_tinted = False
     for s in range(count):
-        at_u, at_v = u + s * du, v + s * dv
-        code, ground = look(view, at_u, at_v)
-        across = straddle(at_u * view.zoom[0] + view.zoom[1], view.luma.shape[1])
-        down = straddle(at_v * view.zoom[2] + view.zoom[3], view.luma.shape[0])
-        scan[LUMA, s], scan[BACKDROP, s] = blend(view.luma, across, down), blend(view.backdrop, across, down)
-        across, down = straddle(at_u - view.corner[0], blue.shape[1]), straddle(at_v - view.corner[1], blue.shape[0])
-        scan[BLUE, s], scan[RED, s] = blend(blue, across, down), blend(red, across, down)
-        own = (-0.5 if code == SAME else 5.0) if plain else odds[ground, code]
-        scan[ODDS, s] = 0.0 if ground >= FARTHER else own
-        scan[GROUND, s] = ground
+        code, ground = look(view, u + s * du, v + s * dv)
+        own = (-0.5 if code == SAME else 5.0) if plain else odds[np.uintp(min(ground, CAST)), np.uintp(code)]
+        scan[ODDS, s], scan[GROUND, s] = (ground < FARTHER) * own, ground
+        scan[BLUE, s] = scan[RED, s] = 128.0
+        is_tinted |= code & TINTED > 0
+    across, left, down, top = view.zoom
+    fine = u * across + left, v * down + top, du * across, dv * down
+    sample_line(view.luma, view.backdrop, fine, scan[LUMA, :count], scan[BACKDROP])
+    if is_tinted:  # most paint is not, and then the tints are only noise
+        coarse = u - view.corner[0], v - view.corner[1], du, dv
+        sample_line(view.tint[0], view.tint[1], coarse, scan[BLUE, :count], scan[RED])
 
 
 @part
@@ -168,11 +168,10 @@ def _edges(scan: np.ndarray, count: int, how: Search, shade: float) -> None:
         lit = (luma[t] + luma[t + 1]) / (backdrop[t] + backdrop[t + 1] + 1)
         own = min(abs(change), abs(change - min(lit, 1.0) * (backdrop[t + 1] - backdrop[t])))
         colour = (scan[BLUE, t + 1] - scan[BLUE, t]) ** 2 + (scan[RED, t + 1] - scan[RED, t]) ** 2
-        gradient[t] = np.sqrt(own * own + colour)
-    for t in range(count - 1):
-        worth[t] = strays[t] = 0.0
-        peak = 0 < t < count - 2 and gradient[t - 1] < gradient[t] >= gradient[t + 1]
-        if not peak or gradient[t] < 0.6 * how.edge_levels or grounds[t] >= NEARER or grounds[t + 1] >= NEARER:
+        gradient[t], worth[t], strays[t] = np.sqrt(own * own + colour), 0.0, 0.0
+    for t in range(1, count - 2):
+        is_peak = (gradient[t - 1] < gradient[t]) & (gradient[t] >= max(gradient[t + 1], 0.6 * how.edge_levels))
+        if not is_peak & (max(grounds[t], grounds[t + 1]) < NEARER):
             continue
         height = gradient[t] + 0.5 * max(gradient[t - 1], gradient[t + 1])
         worth[t] = how.edge_weight * min(max(np.log(height / how.edge_levels) * 1.5, 0.0), how.edge_cap)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.compiled import brief, inlined
-from tracker.foreground.codes import CAST, PATCH, ROAD, UNSEEN
+from tracker.foreground.codes import CAST, UNSEEN
 from tracker.geometry.lens import blend, straddle
 
 # Planes of a cover: the slot of the nearest vehicle at each pixel (0 for none), the slot of the one behind it,
@@ -47,15 +47,16 @@ def look(view: View, u: float, v: float) -> tuple[int, int]:
     if not (0 <= column < view.code.shape[1] and 0 <= row < view.code.shape[0]):
         return UNSEEN, BLIND
     i, j = np.uintp(np.int64(row)), np.uintp(np.int64(column))
-    code, other = int(np.int64(view.code[i, j])), view.cover[FRONT, i, j]
-    if other == view.slot:
-        other = view.cover[BEHIND, i, j]
-    if code == UNSEEN:
-        return code, BLIND
-    if other:
-        return code, NEARER if view.nearer[other] else FARTHER
-    shade = view.cover[SHADE, i, j]
-    return code, CAST if shade > 1 else PATCH if shade else ROAD
+    # Sums stand in for branches, so that the next place can be fetched while this one is still on its way.
+    code, front, behind = (
+        np.int64(view.code[i, j]),
+        np.int64(view.cover[FRONT, i, j]),
+        np.int64(view.cover[BEHIND, i, j]),
+    )
+    other = front + (front == view.slot) * (behind - front)
+    ground = min(np.int64(view.cover[SHADE, i, j]), CAST)
+    hidden = (other > 0) * (FARTHER + np.int64(view.nearer[np.uintp(other)]))
+    return int(code), int(max(ground, hidden, BLIND * (code == UNSEEN)))
 
 
 @inlined

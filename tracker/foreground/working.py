@@ -8,6 +8,7 @@ import numpy as np
 from tracker.video.frame import Frame
 
 WORKING_PIXELS = 640 * 360
+LEAST_SHARE = 0.55
 REPEAT_LEVELS = 12
 _SWEEPS = 4  # each takes rows from all over the picture, so that the first is likely to meet the traffic
 
@@ -15,6 +16,8 @@ _SWEEPS = 4  # each takes rows from all over the picture, so that the first is l
 @cache
 def working_size(size: tuple[int, int]) -> tuple[int, int]:
     shrink = max(1.0, np.sqrt(size[0] * size[1] / WORKING_PIXELS))
+    if LEAST_SHARE * np.ceil(shrink) ** 2 < shrink**2 and shrink > 1:
+        shrink = np.ceil(shrink)
     return max(16, round(size[0] / shrink)), max(16, round(size[1] / shrink))
 
 

@@ -90,3 +90,31 @@ def blend(plane: np.ndarray, across: tuple[np.uintp, np.int64], down: tuple[np.u
     c, d = np.int64(plane[row + one, column]), np.int64(plane[row + one, column + one])
     top, bottom = a * _STEPS + (b - a) * right, c * _STEPS + (d - c) * right
     return (top * _STEPS + (bottom - top) * low) * (1 / _STEPS**2)
+
+
+@inlined
+def sample_line(
+    first: np.ndarray, second: np.ndarray, line: tuple[float, float, float, float], out: np.ndarray, other: np.ndarray
+) -> None:
+    """`sample` two planes of bytes, from a pixel on by equal steps. One sum does for both, each in half its bits."""
+    u, v, du, dv = _whole(line[0]), _whole(line[1]), _whole(line[2]), _whole(line[3])
+    last_u, last_v, one = (first.shape[1] - 1) * _STEPS - 1, (first.shape[0] - 1) * _STEPS - 1, np.uintp(1)
+    for k in range(len(out)):
+        at_u, at_v = min(max(u + k * du, 0), last_u), min(max(v + k * dv, 0), last_v)
+        column, row = np.uintp(at_u >> _STEP_BITS), np.uintp(at_v >> _STEP_BITS)
+        right, low = at_u >> (_STEP_BITS - 10) & 1023, at_v >> (_STEP_BITS - 10) & 1023
+        a, b = _paired(first, second, row, column), _paired(first, second, row, column + one)
+        c, d = _paired(first, second, row + one, column), _paired(first, second, row + one, column + one)
+        top, bottom = (a << 10) + (b - a) * right, (c << 10) + (d - c) * right
+        both = (top << 10) + (bottom - top) * low
+        out[k], other[k] = (both & 0xFFFFFFFF) / 2**20, (both >> 32) / 2**20
+
+
+@part
+def _whole(pixels: float) -> np.int64:
+    return np.int64(pixels * _STEPS)
+
+
+@part
+def _paired(first: np.ndarray, second: np.ndarray, row: np.uintp, column: np.uintp) -> np.int64:
+    return np.int64(first[row, column]) | np.int64(second[row, column]) << 32

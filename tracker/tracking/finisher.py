@@ -20,7 +20,7 @@ from tracker.tracking.records import Vehicle
 from tracker.tracking.sun import Sun
 from tracker.tracking.track import Track
 
-LAG_S = 0.4
+LAG_S, EACH_S, LONGEST_LAG_S = 0.4, 0.25, 0.9
 GREY_MEMORY = 0.95
 TEACHING_AGREEMENT = 0.6
 
@@ -57,7 +57,9 @@ class Finisher:
             final = fitter.fit(track)
             return final, describe(track, final)
 
-        self._jobs.append(_Job(time_s + LAG_S, track, sun, self._thread.submit(work)))
+        # Vehicles that leave together are given longer, or the tracker would stand waiting.
+        due_s = min(max(time_s + LAG_S, self._jobs[-1].due_s + EACH_S if self._jobs else 0.0), time_s + LONGEST_LAG_S)
+        self._jobs.append(_Job(due_s, track, sun, self._thread.submit(work)))
 
     def take(self, time_s: float) -> Iterator[tuple[Track, FinalFit, Vehicle]]:
         """The vehicles that are due by then."""

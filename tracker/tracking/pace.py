@@ -7,6 +7,7 @@ from tracker.video.frame import SPARE_SPAN_S, Frame
 
 # Frames that come faster than this add little; the shorter step is for vehicles that cross their own size quickly.
 SHORT_STEP_S, LONG_STEP_S = 0.07, 0.135
+CROWD_STEP_S = 0.21
 LONGEST_REPEAT_S = 0.4  # a picture that stays the same for longer is a still scene
 CLEAR_CHANGES = 60  # no repeat differs from its original at this many places
 REPEAT_SHARE = 0.03  # of the change since the last look

@@ -19,6 +19,7 @@ LOST_S = 2.5  # a track that ended in mid-picture waits this long for its vehicl
 LOST_STANDING_S = 60.0
 SNAPSHOT_S, SNAPSHOTS, SAME_LEVELS = 1.0, 120, 14.0
 SIDEWAYS_M = 1.6
+LONGEST_STRIDE_S, STRIDE_SIZES = 0.3, 0.15  # going back, a frame is passed over if less than both have gone by
 
 
 class Past:
@@ -69,7 +70,10 @@ class Past:
         twin.looked_s, twin.last_luma = later.time_s, later.evidence.luma
         twin.position_m[:] = track.moments[0][1:3]
         for stage in reversed(earlier):
-            twin.predict(stage.time_s - later.time_s)
+            span_s = later.time_s - stage.time_s
+            if span_s < LONGEST_STRIDE_S and span_s * twin.sizes_per_s < STRIDE_SIZES and stage is not earlier[0]:
+                continue
+            twin.predict(-span_s)
             twin.outline = outline_of(twin.body.mesh, twin.parameters, stage.setting.lens, COVER_RAYS)
             view, gaps_m = stage.view_for(twin.parameters)
             twin.slot, twin.nearer = view.slot, view.nearer

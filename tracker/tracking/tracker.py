@@ -19,6 +19,7 @@ from tracker.foreground.wet import Wetness
 from tracker.foreground.working import working_planes
 from tracker.geometry.camera import Camera, resize_pixels
 from tracker.shape.model import ShapeModel, load_model
+from tracker.tracking import pace
 from tracker.tracking.clock import Clock
 from tracker.tracking.close_ups import keep_close_up
 from tracker.tracking.final_fit import FinalFit
@@ -162,7 +163,13 @@ class Tracker:
         for track in self._traffic.tracks:
             keep_close_up(track, self._stage, self._background, self._pictures)
         self._current = self._sightings(evidence.frame)
-        self._pace.step_s = SHORT_STEP_S if is_night or self._traffic.is_hurried else LONG_STEP_S
+        self._pace.step_s = (
+            SHORT_STEP_S
+            if is_night or self._traffic.is_hurried
+            else pace.CROWD_STEP_S
+            if len(self._traffic.tracks) >= 8
+            else LONG_STEP_S
+        )
 
     def _follow_drift(self, frame: Frame) -> list[Vehicle]:
         """Register a view that has drifted, once the road is empty."""

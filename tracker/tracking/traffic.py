@@ -35,8 +35,8 @@ STANDING_LIMIT_S = 180.0  # for something that has never moved, and may be no ve
 SETTLED_S = 0.8
 DOZING_S = 0.3  # a standing vehicle is looked at after this long
 COASTING_S, COASTING_SIZES_PER_S = 0.2, 1.2  # and so is a proven one that is slow in the picture
-CROWD_COASTING_S, CROWD_SIZES, SHORTEST_COAST_S, CROWD_AGREEMENT = 0.26, 0.45, 0.1, 0.5
-HURRY_CROWD, COAST = 1000, False
+HURRY = 0
+CROWD_STEP_S, SMALL_COASTING_S, ANY, SMALL = 0.1, 0.25, True, 8
 
 
 class Traffic:
@@ -67,13 +67,11 @@ class Traffic:
     @property
     def is_hurried(self) -> bool:
         """Whether something large is unexplained, or a doubtful vehicle crosses its own size quickly."""
-        return (self._roster.is_puzzled and len(self.tracks) < CROWD) or (
-            len(self.tracks) < HURRY_CROWD
-            and any(
-                not (track.is_proven or (track.vehicle_id and track.is_coherent))
-                and track.sizes_per_s > QUICK_SIZES_PER_S
-                for track in self.tracks
-            )
+        return (self._roster.is_puzzled and len(self.tracks) < CROWD) or any(
+            not (track.is_proven or (track.vehicle_id and track.is_coherent))
+            and track.sizes_per_s > QUICK_SIZES_PER_S
+            and track.area_px > HURRY * self._roster.smallest_px * (len(self.tracks) >= CROWD)
+            for track in self.tracks
         )
 
     def step(self, evidence: Evidence) -> tuple[Stage, list[Track]]:
@@ -81,7 +79,7 @@ class Traffic:
         time_s = evidence.frame.time_s
         elapsed_s = time_s - self._earlier[-1].frame.time_s if self._earlier else 0.0
         is_crowded = len(self.tracks) >= CROWD
-        due = [track for track in self.tracks if _advance(track, time_s, is_crowded)]
+        due = [track for track in self.tracks if _advance(track, time_s, is_crowded, SMALL * self._roster.smallest_px)]
         stage = Stage(evidence, self.sun.setting(self.lens), self.tracks)
         self._ground.hide_occluded(stage)
         if self._witness:
@@ -189,7 +187,7 @@ def _has_failed(track: Track, stage: Stage) -> bool:
     )
 
 
-def _advance(track: Track, time_s: float, is_crowded: bool) -> bool:
+def _advance(track: Track, time_s: float, is_crowded: bool, small_px: float) -> bool:
     """Predict a track unless it has barely moved, and say whether this frame has anything new to show of it."""
     since_s = time_s - track.looked_s
     is_settled = track.credit_s > SETTLED_S and not track.doubt_s and len(track.moments) > 4
@@ -197,11 +195,9 @@ def _advance(track: Track, time_s: float, is_crowded: bool) -> bool:
         return False
     track.predict(since_s - track.ahead_s)
     track.ahead_s = since_s
-    if (
-        COAST
-        and is_crowded
-        and is_settled
-        and (track.is_proven or (track.is_coherent and track.agreement > CROWD_AGREEMENT))
-    ):
-        return since_s > CROWD_COASTING_S or (since_s > SHORTEST_COAST_S and since_s * track.sizes_per_s > CROWD_SIZES)
+    if is_crowded and is_settled and since_s < CROWD_STEP_S:
+        return False  # the look is for another, which is in a hurry
+    is_small = is_crowded and track.area_px < small_px and (track.is_proven or (ANY and track.is_coherent))
+    if is_settled and is_small and track.sizes_per_s < QUICK_SIZES_PER_S and since_s < SMALL_COASTING_S:
+        return False
     return not (is_settled and track.is_proven and since_s < COASTING_S and track.sizes_per_s < COASTING_SIZES_PER_S)
