@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from tracker.foreground.empty_road import EmptyRoad
-from tracker.foreground.light import Light
+from tracker.foreground.light import BAND_ROWS, Light
 from tracker.foreground.steady import Steadier, enlarged, steadied, swayed_out, warped
 from tracker.foreground.subtract import LUMA, NOISE, compare, learn, learn_detail, learning_rates, mark_texture
 from tracker.video.frame import Frame
@@ -124,11 +124,11 @@ class Background:
         """The frame's and the background's luma at full size over a box of working pixels, and their full-size box."""
         left, top, right, bottom = box
         full = self._full_box(box)
-        gain = float(self._light.gain[(top + bottom) // 2, (left + right) // 2])
+        gain = float(self._light.gain[(top + bottom) // 2 // BAND_ROWS, (left + right) // 2])
         backdrop = cv2.convertScaleAbs(
             self._detail[full[1] : full[3], full[0] : full[2]], None, gain, self.black * (1 - gain)
         )
-        luma = np.array(self._full_luma(evidence, full))
+        luma = self._full_luma(evidence, full)
         if evidence.mirror is not None:
             mirror = cv2.resize(
                 evidence.mirror[top:bottom, left:right], luma.shape[::-1], interpolation=cv2.INTER_NEAREST
@@ -142,10 +142,8 @@ class Background:
 
     def _full_luma(self, evidence: Evidence, box: Box) -> np.ndarray:
         if evidence.sway is None:
-            return evidence.frame.y[box[1] : box[3], box[0] : box[2]]
-        sway = evidence.full_sway.copy()
-        sway[:, 2] += sway[:, :2] @ box[:2]
-        return warped(evidence.frame.y, sway, (int(box[2] - box[0]), int(box[3] - box[1])))
+            return np.array(evidence.frame.y[box[1] : box[3], box[0] : box[2]])
+        return warped(evidence.frame.y, evidence.full_sway, box)
 
     def _learn_detail(self, evidence: Evidence, strip: int) -> None:
         top, bottom = (self.size[1] * k // DETAIL_STRIPS for k in (strip, strip + 1))
@@ -156,7 +154,7 @@ class Background:
             clear = ((evidence.code[top:bottom] | busy) == 0) * np.uint8(DETAIL_RATE)
             rates, gain = (
                 cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST)
-                for plane in (clear, self._light.gain[top:bottom])
+                for plane in (clear, self._light.gain[top // BAND_ROWS : -(-bottom // BAND_ROWS)])
             )
-            luma = np.ascontiguousarray(self._full_luma(evidence, box))
+            luma = self._full_luma(evidence, box)
             learn_detail(luma, self._detail[box[1] : box[3]], rates, gain, self.black)

@@ -61,9 +61,9 @@ class Samples:
         for _ in range(3):
             light.measure(planes[0], self._reference, self._black, nothing)
         if np.abs(light.gain - 1).max() > 0.01:
-            wholly = np.full_like(nothing, 255)
+            wholly, gain = np.full_like(nothing, 255), cv2.resize(light.gain, size)
             for plane, zero in zip(planes, (self._black, 128.0, 128.0), strict=True):
-                learn_detail(plane.copy(), plane, wholly, light.gain, zero)
+                learn_detail(plane.copy(), plane, wholly, gain, zero)
         self._planes.append(planes)
 
     def agree(self, later: int) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 
 from tracker.compiled import kernel
 
-CELL_PX = 40
+CELL_PX, BAND_ROWS = 40, 4
 SAMPLE_STEP_PX = 10
 LOCAL_GATE = 0.07  # a larger change in one place is an object, not the light
 LEAN_SAMPLES = 4
@@ -15,10 +15,10 @@ _WIDEST_CHANGE = 1.5  # as a logarithm
 
 class Light:
     def __init__(self, size: tuple[int, int]) -> None:
-        self._size = size
+        self._size = size[0], -(-size[1] // BAND_ROWS)
         self._cells = np.ones((-(-size[1] // CELL_PX), -(-size[0] // CELL_PX)), np.float32)
         self._shown = self._cells
-        self.gain = np.ones(size[::-1], np.float32)
+        self.gain = np.ones(self._size[::-1], np.float32)  # one row for each band of the picture
 
     def measure(self, luma: np.ndarray, background: np.ndarray, black: float, busy: np.ndarray) -> None:
         self._cells = self._cells.copy()

@@ -87,14 +87,16 @@ def steadied(planes: np.ndarray, sway: np.ndarray) -> np.ndarray:
 
 def enlarged(sway: np.ndarray, size: tuple[int, int], full_size: tuple[int, int]) -> np.ndarray:
     """A 2 x 3 matrix between working pixels, as one between full-size pixels."""
-    across, down = np.divide(full_size, size)
-    grow = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
-    return grow[:2] @ np.vstack([sway, [0, 0, 1]]) @ np.linalg.inv(grow)
-
-
-def warped(plane: np.ndarray, sway: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The pixels that `sway` takes each place of a picture of this size to."""
+    across, down = full_size[0] / size[0], full_size[1] / size[1]
     (a, b, u), (c, d, v) = sway.tolist()
+    b, c, left, top = b * across / down, c * down / across, (across - 1) / 2, (down - 1) / 2
+    return np.array([[a, b, across * u + (1 - a) * left - b * top], [c, d, down * v + (1 - d) * top - c * left]])
+
+
+def warped(plane: np.ndarray, sway: np.ndarray, box: tuple[int, int, int, int]) -> np.ndarray:
+    """The pixels that `sway` takes each place within the left, top, right and bottom of a box to."""
+    (a, b, u), (c, d, v) = sway.tolist()
+    u, v, size = u + a * box[0] + b * box[1], v + c * box[0] + d * box[1], (box[2] - box[0], box[3] - box[1])
     reach = int(abs(a - 1) * size[0] + abs(b) * size[1] + abs(c) * size[0] + abs(d - 1) * size[1]) + 2
     left, top = (min(max(int(at) - reach, 0), extent - 2) for at, extent in ((u, plane.shape[1]), (v, len(plane))))
     source = plane[top : top + size[1] + 2 * reach + 1, left : left + size[0] + 2 * reach + 1]

@@ -4,6 +4,7 @@ import numpy as np
 
 from tracker.compiled import kernel, leaf, part
 from tracker.foreground.codes import BRIGHTER, DARKER_THAN, FAINT, SAME, TEXTURED, TINTED, UNSEEN
+from tracker.foreground.light import BAND_ROWS
 
 F32 = np.float32
 I16 = np.int16
@@ -17,7 +18,7 @@ NOISE_RATE = 0.08  # at most, for one lesson
 LEAST_TINT = 5.0
 SKY_TINT = 9.0  # shade is lit by the sky alone, so a full shadow may be this much bluer
 TEXTURE_STEP = 22  # in the ratio plane, where the background is 128
-TILE_ROWS, TILE_COLUMNS, STIRRED_PIXELS = 4, 32, 3  # a tile with fewer changed pixels is taken as unchanged
+TILE_ROWS, TILE_COLUMNS, STIRRED_PIXELS = BAND_ROWS, 32, 3  # a tile with fewer changed pixels is taken as unchanged
 DARK_FLOOR = 6.0  # keeps ratios to a black background finite
 
 
@@ -27,13 +28,13 @@ def compare(planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: floa
     work, (_, height, width) = np.empty((4, planes.shape[2]), F32), planes.shape
     stirred = np.empty(width, np.uint8)
     for top in range(0, height, TILE_ROWS):
-        rows = range(top, min(top + TILE_ROWS, height))
-        _glance(planes, model, gain, F32(black), rows, stirred, out)
+        rows, light = range(top, min(top + TILE_ROWS, height)), gain[top // BAND_ROWS]
+        _glance(planes, model, light, F32(black), rows, stirred, out)
         start = 0
         for left in range(0, width + TILE_COLUMNS, TILE_COLUMNS):
             if left >= width or _total(stirred[left : left + TILE_COLUMNS]) < STIRRED_PIXELS:
                 for row in rows if start < min(left, width) else range(0):
-                    _compare_run(planes, model, gain, F32(black), row, (start, left), work, out)
+                    _compare_run(planes, model, light, F32(black), row, (start, left), work, out)
                 start = left + TILE_COLUMNS
 
 
@@ -41,7 +42,7 @@ def compare(planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: floa
 def _glance(
     planes: np.ndarray,
     model: np.ndarray,
-    gain: np.ndarray,
+    light: np.ndarray,
     black: F32,
     rows: range,
     stirred: np.ndarray,
@@ -50,8 +51,9 @@ def _glance(
     """Fill the rows as if nothing had changed, and count in each column the pixels that may have."""
     for k in range(len(stirred)):
         stirred[k] = 0
+    noise = model[NOISE, rows.start]  # one row stands for all: the time goes on fetching memory
     for row in rows:
-        luma, old, noise, light, backdrop = planes[0, row], model[LUMA, row], model[NOISE, row], gain[row], out[1, row]
+        luma, old, backdrop = planes[0, row], model[LUMA, row], out[1, row]
         for k in range(len(luma)):
             expected = min(old[k] * light[k] + black, F32(255))
             backdrop[k] = np.int32(expected + F32(0.49))
@@ -61,7 +63,7 @@ def _glance(
             for k in range(len(line)):
                 line[k] = level
     for plane in (BLUE, RED):
-        chroma, old, light = planes[plane, rows.start], model[plane, rows.start], gain[rows.start]
+        chroma, old = planes[plane, rows.start], model[plane, rows.start]
         for k in range(len(chroma)):
             stirred[k] += abs(F32(chroma[k]) - F32(128) - old[k] * light[k]) > F32(LEAST_TINT)
 
@@ -81,7 +83,7 @@ def _compare_run(
 ) -> None:  # fmt: skip
     # Short loops over few arrays, because the compiler gives up vectorising a long one.
     a, b = span
-    expected, ratio, code, tint, light = work[0, a:b], work[1, a:b], work[2, a:b], work[3, a:b], gain[row, a:b]
+    expected, ratio, code, tint, light = work[0, a:b], work[1, a:b], work[2, a:b], work[3, a:b], gain[a:b]
     _expect(planes[0, row, a:b], model[LUMA, row, a:b], light, black, expected, ratio)
     for k in range(len(tint)):
         tint[k] = 0
@@ -182,7 +184,8 @@ def learn(
 ) -> None:
     """Move the model's rows (first, step) toward the picture, each pixel by its own rate out of 255."""
     for row in range(rows[0], planes.shape[1], rows[1]):
-        luma, blue, red, light, shares = planes[0, row], planes[1, row], planes[2, row], gain[row], rates[row]
+        luma, blue, red = planes[0, row], planes[1, row], planes[2, row]
+        light, shares = gain[row // BAND_ROWS], rates[row]
         old_luma, old_blue, old_red, noise = model[LUMA, row], model[BLUE, row], model[RED, row], model[NOISE, row]
         _learn_colour(blue, old_blue, light, shares)
         _learn_colour(red, old_red, light, shares)

@@ -2,24 +2,31 @@
 
 import numpy as np
 
-from tracker.compiled import brief
+from tracker.compiled import brief, part
 
 
 @brief
 def inverse(matrix: np.ndarray) -> np.ndarray:
-    """By Gauss-Jordan elimination, which needs no pivoting as the matrix is positive definite."""
-    size = len(matrix)
-    out = np.empty((size, size))
-    for i in range(size):
-        for j in range(size):
+    out = np.empty(matrix.shape)
+    for i in range(len(out)):
+        for j in range(len(out)):
             out[i, j] = matrix[i, j]
+    invert(out)
+    return out
+
+
+@part
+def invert(matrix: np.ndarray) -> float:
+    """In place, and return the logarithm of its determinant. It is positive definite, so needs no pivoting."""
+    size, logarithm = len(matrix), 0.0
     for k in range(size):
-        scale, out[k, k] = 1 / out[k, k], 1.0
+        logarithm += np.log(matrix[k, k])
+        scale, matrix[k, k] = 1 / matrix[k, k], 1.0
         for j in range(size):
-            out[k, j] *= scale
+            matrix[k, j] *= scale
         for i in range(size):
             if i != k:
-                factor, out[i, k] = out[i, k], 0.0
+                factor, matrix[i, k] = matrix[i, k], 0.0
                 for j in range(size):
-                    out[i, j] -= factor * out[k, j]
-    return out
+                    matrix[i, j] -= factor * matrix[k, j]
+    return logarithm

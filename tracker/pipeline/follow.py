@@ -1,7 +1,9 @@
 """The per-frame loop over one stretch. It writes nothing, so it can run here or on a worker."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +29,7 @@ from tracker.video.timeline import RESTARTED
 CHECKPOINT_S = 10.0
 # The tracker shows a vehicle only once it has moved a little, and then dates it from its first sight.
 LEAST_RUN_OUT_S = 5.0
+MOST_SHARED_PIXELS = 1600 * 900
 
 # Shown each frame as it is tracked, on the tracker's own thread, with the camera that its metres belong to.
 OnFrame = Callable[[Frame, Step, Camera | None], None]
@@ -75,8 +78,9 @@ class Follower:
                 if (first := next(frames, None)) is not None:
                     self._drift_px = measure_drift(setup.still_jpeg, first)
         still = unmatched_still(setup.still_jpeg if stretch.from_s > 0 and scene.camera else None, self._drift_px)
+        self._helper = _shared_helper(setup.size)
         self._tracker = prepare_tracker(
-            self._excerpt, drifted(scene, self._drift_px), scene_picture=still, **setup.options
+            self._excerpt, drifted(scene, self._drift_px), scene_picture=still, helper=self._helper, **setup.options
         )
         self._camera, self._on_frame = scene.camera, setup.on_frame
         self._detour = Detour(scene, setup.options, replay=self._replay)
@@ -96,7 +100,7 @@ class Follower:
         """Go to the end, or until `stop` is set. Vehicles still in view are handed over either way."""
         stretch, is_end = self._stretch, True
         try:
-            with closing(self._excerpt.frames(skip_spare=save_mask is None)) as frames:
+            with closing(self._excerpt.frames(0.0, save_mask is None, self._helper)) as frames:
                 for frame in frames:
                     frame = frame.at(frame.index, round(stretch.from_s + frame.time_s, 9))
                     is_own = stretch.start_s <= frame.time_s + CUT_SLACK_S < stretch.end_s
@@ -192,6 +196,15 @@ class Follower:
         advance = Advance(self._vehicles, self._gaps, camera, max(start_s, detour.from_s), self._part, *counts, is_end)
         self._vehicles, self._gaps, self._reported_s = [], [], self._read_to_s
         return advance
+
+
+def _shared_helper(size: tuple[int, int]) -> Executor | None:
+    """One thread for both decoding and the final fits, if there is no third core and decoding leaves it the time.
+
+    Three threads on two cores stall: one is put aside while it holds the GIL.
+    """
+    is_shared = (os.cpu_count() or 1) < 3 and size[0] * size[1] <= MOST_SHARED_PIXELS
+    return ThreadPoolExecutor(1, "helper") if is_shared else None
 
 
 def follow_apart(stretch: Stretch, setup: Setup) -> list[Advance]:

@@ -39,16 +39,16 @@ def mesh_of(mean: np.ndarray, modes: np.ndarray, axles: int, detail: Detail, rad
 
 
 def vertices(shape: np.ndarray, detail: Detail) -> np.ndarray:
-    """The body's vertices, then each wheel's."""
-    parts = [_body_basis(detail) @ shape[:CONTROL_POINTS]]
+    """The body's vertices, then each wheel's, for shapes of (..., points, 3)."""
+    parts = [_body_basis(detail) @ shape[..., :CONTROL_POINTS, :]]
     angle = np.linspace(0, 2 * np.pi, detail.tyre_sides, endpoint=False)
-    for contact, corner in shape[CONTROL_POINTS:].reshape(-1, 2, 3):
-        x = contact[0] + (corner[0] - contact[0]) * np.sin(angle)
-        z = corner[2] * (1 - np.cos(angle)) / 2
-        for sides in ((corner[1], contact[1]), (-contact[1], -corner[1])):
-            hubs = [[[contact[0], y, corner[2] / 2]] for y in sides]
-            parts += [hubs[0], *(np.column_stack([x, np.full_like(x, y), z]) for y in sides), hubs[1]]
-    return np.vstack(parts)
+    for axle in range(CONTROL_POINTS, shape.shape[-2], 2):
+        (x, outer, _), (front, inner, top) = (np.moveaxis(shape[..., k, :, None], -2, 0) for k in (axle, axle + 1))
+        rim, hub = (x + (front - x) * np.sin(angle), top * (1 - np.cos(angle)) / 2), (x, top / 2)
+        for first, second in ((inner, outer), (-outer, -inner)):
+            for (along, up), side in ((hub, first), (rim, first), (rim, second), (hub, second)):
+                parts.append(np.stack(np.broadcast_arrays(along, side, up), -1))
+    return np.concatenate(parts, -2)
 
 
 def body_vertex_count(detail: Detail) -> int:

@@ -61,8 +61,7 @@ class Family:
 
     def mesh(self, detail: Detail, modes: int) -> Mesh:
         if (detail, modes) not in self._meshes:
-            fields = [vertices(points, detail).T for points in (self.points.mean, *self.points.modes[:modes])]
-            stacked = np.array(fields)
+            stacked = vertices(np.array([self.points.mean, *self.points.modes[:modes]]), detail).swapaxes(1, 2)
             self._meshes[detail, modes] = mesh_of(stacked[0], stacked[1:], self.axles, detail, ellipsoid_radius(modes))
         return self._meshes[detail, modes]
 

@@ -6,6 +6,7 @@ one for the road, which is taken to be grey.
 """
 
 from functools import lru_cache
+from statistics import median
 
 import numpy as np
 
@@ -38,14 +39,14 @@ def appearance(final: FinalFit) -> np.ndarray:
     points = posed(mesh, np.concatenate([np.zeros(3), final.shape.mean])).T
     centres = (points[corners[:, 0]] + points[corners[:, 2]]) / 2
     sums, roads, lens = np.zeros((CELLS + 1, 4)), [], final.setting.lens
-    chosen = np.unique(np.linspace(0, len(final.close_ups) - 1, VIEWS).round().astype(int))
+    chosen = sorted({round(k * (len(final.close_ups) - 1) / (VIEWS - 1)) for k in range(VIEWS)})
     for k in chosen:
         close_up = final.close_ups[k]
         _gather(centres, normals, cells, shares, final.fit.poses[k], lens, close_up.view, close_up.planes, sums)
         roads.append(_road_luma(close_up.view, lens, final.fit.poses[k]))
     sums[:, :SEEN] /= sums[:, SEEN:] + 1e-9
     sums[:, SEEN] /= len(chosen)
-    sums[ROAD_ROW] = np.median(roads), 128, 128, 1
+    sums[ROAD_ROW] = median(roads), 128, 128, 1
     return sums
 
 

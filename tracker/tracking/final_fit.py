@@ -1,11 +1,13 @@
 """When a vehicle has left: choose its family, then fit one shape and one path to all its views."""
 
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import accumulate, compress
 from statistics import fmean
 
 import numpy as np
-from scipy.special import softmax
 
 from tracker.fitting.measure import Setting, in_light
 from tracker.fitting.outline import LOG_SIZE
@@ -64,7 +66,8 @@ class FinalFitter:
             styles = style_odds(family, fit.shape) + _other_odds(family, track)
             odds[family] = styles - np.logaddexp.reduce(styles) + totals[family]
         names = [(each.name, str(c), str(s)) for each in odds for c, s in zip(each.classes, each.styles, strict=True)]
-        chances = dict(zip(names, softmax(np.concatenate(list(odds.values()))).tolist(), strict=True))
+        logs = np.concatenate(list(odds.values()))
+        chances = dict(zip(names, np.exp(logs - np.logaddexp.reduce(logs)).tolist(), strict=True))
         return FinalFit(family, shape, chances, course.path, course.headings, close_ups, fit, self._setting)
 
     def _fit_all_views(
@@ -103,12 +106,11 @@ class FinalFitter:
         found = trials[first].shape
         course.recentre(close_ups, trials[first].poses)
         doubt = found.covariance[:3, :3] + (0.03 + SIZE_SLACK * max(0.8 - trials[first].agreement, 0)) ** 2 * np.eye(3)
-        for family in self._model.families.values():
-            apart = family.mean[:3] - found.mean[:3]
-            if (
-                family not in trials
-                and apart @ np.linalg.solve(family.covariance[:3, :3] + doubt, apart) < RIVAL_SDS**2
-            ):
+        families, means, covariances = _sizes_of(self._model)
+        apart = means - found.mean[:3]
+        distances = (apart * np.linalg.solve(covariances + doubt, apart[..., None])[..., 0]).sum(1)
+        for family in compress(families, distances < RIVAL_SDS**2):
+            if family not in trials:
                 trials[family] = self._fit(family, course, close_ups, _sized(family, found.mean[:3]), RIVAL_DOUBTS_M)
         return trials
 
@@ -147,8 +149,18 @@ def _other_odds(family: Family, track: Track) -> np.ndarray:
 
 def _sized(family: Family, log_size: np.ndarray) -> np.ndarray:
     """The family's likeliest shape of about this size."""
-    gain = family.covariance[:, :3] @ np.linalg.inv(family.covariance[:3, :3] + 0.05**2 * np.eye(3))
-    return family.mean + gain @ (log_size - family.mean[:3])
+    return family.mean + _shape_by_size(family) @ (log_size - family.mean[:3])
+
+
+@lru_cache(maxsize=64)
+def _shape_by_size(family: Family) -> np.ndarray:
+    return family.covariance[:, :3] @ np.linalg.inv(family.covariance[:3, :3] + 0.05**2 * np.eye(3))
+
+
+@lru_cache(maxsize=8)
+def _sizes_of(model: ShapeModel) -> tuple[list[Family], np.ndarray, np.ndarray]:
+    families = list(model.families.values())
+    return families, np.array([f.mean[:3] for f in families]), np.array([f.covariance[:3, :3] for f in families])
 
 
 def best_views(close_ups: list[CloseUp], count: int) -> list[CloseUp]:
@@ -157,6 +169,6 @@ def best_views(close_ups: list[CloseUp], count: int) -> list[CloseUp]:
         return close_ups
     if count == 1:
         return [max(close_ups, key=lambda close_up: close_up.quality)]
-    weights = np.array([close_up.quality for close_up in close_ups]) ** 2 + 1e-9
-    places = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(count) + 0.5) / count)
-    return [close_ups[k] for k in dict.fromkeys(places.tolist())]
+    totals = list(accumulate(close_up.quality**2 + 1e-9 for close_up in close_ups))
+    places = (bisect_left(totals, totals[-1] * (k + 0.5) / count) for k in range(count))
+    return [close_ups[k] for k in dict.fromkeys(places)]

@@ -53,7 +53,7 @@ def describe(
         shift_px, 2
     )
 
-    first, last = _measurable(track, final, times_s, boxes, camera.image_size)
+    first, last = _measurable(track, final, times_s, speeds_ms, boxes, camera.image_size)
     stretch = slice(first, last + 1)
     span_s = times_s[last] - times_s[first]
     speed_ms = (
@@ -123,21 +123,22 @@ def image_boxes(mesh: Mesh, shape: np.ndarray, poses: np.ndarray, lens: np.ndarr
 
 
 def _measurable(
-    track: Track, final: FinalFit, times_s: np.ndarray, boxes: np.ndarray, size: tuple[int, int]
+    track: Track, final: FinalFit, times_s: np.ndarray, speeds_ms: np.ndarray, boxes: np.ndarray, size: tuple[int, int]
 ) -> tuple[int, int]:
     """The first and last row where the vehicle is in view, whole and large enough; failing that, the nearest thing."""
-    seen = np.interp(times_s, *np.array(track.moments)[:, [0, 5]].T) > 0
+    seen = np.interp(times_s, *zip(*((moment.time_s, moment.seen) for moment in track.moments), strict=True)) > 0
     whole = (boxes[:, :2] > 0).all(1) & (boxes[:, 2:] < size).all(1)
     large = (boxes[:, 2:] - boxes[:, :2]).prod(1) > (MEASURABLE * size[1]) ** 2
     # Before the first view that fits well, the path is little more than a guess.
     agreements = (final.fit.edges[..., 2] > CLOSE).mean(1).tolist()
     least = 0.6 * median(agreements)
     good_s = [view.time_s for view, own in zip(final.close_ups, agreements, strict=True) if own >= least]
-    driven_m = np.cumsum(np.abs(np.gradient(final.path.position_m(times_s) @ [1, 1j])))
+    spans_s = np.gradient(times_s)
+    driven_m = np.cumsum(np.abs(speeds_ms) * spans_s)
     start_m, end_m = np.interp([good_s[0], good_s[-1]], times_s, driven_m)
     pinned = (driven_m >= start_m - PINNED_M) & (driven_m <= end_m + PINNED_M)
     usable = seen & whole & large
-    if np.gradient(times_s) @ usable > LINGERING_S or (usable & pinned).sum() < MOSTLY * usable.sum():
+    if spans_s @ usable > LINGERING_S or (usable & pinned).sum() < MOSTLY * usable.sum():
         pinned[:] = True  # a crawl or a wait gives few views but is part of the speed, and its loose ends matter little
     for good in (usable & pinned, usable, seen & whole, seen):
         if good.any() and np.ptp(times_s[good]) > 0.3:

@@ -1,4 +1,4 @@
-"""Measures the vehicles that have left on a thread of its own, while the tracker goes on.
+"""Measures the vehicles that have left on another thread, while the tracker goes on.
 
 What a fit knows is fixed when it is handed over, and what it teaches is taken up a fixed time of video later. So
 the log does not depend on which thread is quicker.
@@ -6,8 +6,7 @@ the log does not depend on which thread is quicker.
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from copy import copy
+from concurrent.futures import Executor, Future
 from typing import NamedTuple
 
 import numpy as np
@@ -31,24 +30,24 @@ Describe = Callable[[Track, FinalFit], Vehicle | None]
 class _Job(NamedTuple):
     due_s: float
     track: Track
-    sun: Sun
+    sun_jumps: int
     outcome: Future[tuple[FinalFit, Vehicle | None]]
 
 
 class Finisher:
     """Learns from each vehicle what outlines look like and where the sun is."""
 
-    def __init__(self, model: ShapeModel, method: Method, lens: np.ndarray, sun: Sun) -> None:
+    def __init__(self, model: ShapeModel, method: Method, lens: np.ndarray, sun: Sun, thread: Executor) -> None:
         self._model, self._method, self._lens, self._sun = model, method, lens, sun
         self._statistics = first_statistics()
-        self._thread = ThreadPoolExecutor(1, "finisher")
+        self._thread = thread
         self._jobs: deque[_Job] = deque()
 
     def __len__(self) -> int:
         return len(self._jobs)
 
     def add(self, track: Track, time_s: float, describe: Describe) -> None:
-        sun = copy(self._sun)
+        sun = self._sun
         fitter = FinalFitter(
             self._model, self._method, sun.setting(self._lens, self._statistics.model()), sun.covariance
         )
@@ -59,7 +58,7 @@ class Finisher:
 
         # Vehicles that leave together are given longer, or the tracker would stand waiting.
         due_s = min(max(time_s + LAG_S, self._jobs[-1].due_s + EACH_S if self._jobs else 0.0), time_s + LONGEST_LAG_S)
-        self._jobs.append(_Job(due_s, track, sun, self._thread.submit(work)))
+        self._jobs.append(_Job(due_s, track, sun.jumps, self._thread.submit(work)))
 
     def take(self, time_s: float) -> Iterator[tuple[Track, FinalFit, Vehicle]]:
         """The vehicles that are due by then."""
@@ -67,7 +66,7 @@ class Finisher:
             job = self._jobs.popleft()
             final, vehicle = job.outcome.result()
             if (fit := final.fit).agreement > TEACHING_AGREEMENT:
-                if job.sun.jumps == self._sun.jumps:
+                if job.sun_jumps == self._sun.jumps:
                     self._sun.refine(fit.sun.mean, fit.sun.covariance)
                 sure = fit.found[fit.edges[..., 2] > TEACHING_AGREEMENT]
                 self._statistics.add(sure[:, PROFILE:], sure[:, PART].astype(int), GREY_MEMORY)

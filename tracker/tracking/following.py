@@ -16,7 +16,7 @@ from tracker.tracking.stage import Stage
 from tracker.tracking.track import PROVEN_S, WAITING_MS, Track
 
 YOUNG_S = 0.4  # for this long a track gets a second round of fitting
-RESTING_S, WELL_FOLLOWED = 0.2, 0.8
+RESTING_S, WELL_FOLLOWED = 0.3, 0.8
 SETTLING_S, NEW_VIEW_M, CREEPING_MS = 1.2, 0.6, 2.0
 FAIR_AGREEMENT = 0.6
 RECENT_S = 0.3

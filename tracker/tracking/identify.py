@@ -4,10 +4,11 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.special import softmax
 
+from tracker.compiled import kernel
 from tracker.fitting.refit import Gaussian
 from tracker.fitting.view import FRONT
+from tracker.geometry.inverse import invert
 from tracker.shape.model import Family
 from tracker.tracking.body import PEDESTRIAN
 from tracker.tracking.track import CloseUp
@@ -30,31 +31,50 @@ GREYS = ((0.55, "black"), (1.15, "grey"), (1.65, "silver"), (np.inf, "white"))
 def by_style(family: Family, fitted: Gaussian) -> tuple[np.ndarray, Gaussian]:
     """For a shape fitted under the family's own Gaussian: the log of each style's prior times its evidence, up to the
     fit's likelihood at its best; and the shape under the mixture of styles."""
-    broad, narrow, _ = _precisions(family)
-    seen, slope = fitted.precision - broad, broad @ (fitted.mean - family.mean)
-    logs = style_odds(family, fitted)
-    covariances = np.linalg.inv(seen + narrow)
-    steps = np.einsum("sij,sj->si", covariances, slope + np.einsum("sij,sj->si", narrow, family.means - fitted.mean))
-    chances = softmax(logs)
+    logs, (steps, covariances, _) = style_odds(family, fitted), _under_each_style(family, fitted, 1.0)
+    chances = np.exp(logs - np.logaddexp.reduce(logs))
     step = chances @ steps
-    spread = np.tensordot(chances, covariances + (steps - step)[:, :, None] * (steps - step)[:, None], 1)
+    spread = (chances[:, None, None] * covariances).sum(0) + (steps - step).T * chances @ (steps - step)
     return logs, Gaussian(fitted.mean + step, spread)
 
 
 def style_odds(family: Family, fitted: Gaussian) -> np.ndarray:
-    broad, narrow, constants = _precisions(family)
-    information = TEMPER * (fitted.precision - broad) + narrow
-    apart = family.means - fitted.mean
-    drawn = np.einsum("sij,sj->si", narrow, apart)
-    pulls = TEMPER * broad @ (fitted.mean - family.mean) + drawn
-    steps = np.linalg.solve(information, pulls[..., None])[..., 0]
-    return constants + 0.5 * ((pulls * steps - apart * drawn).sum(1) - np.linalg.slogdet(information)[1])
+    return _precisions(family)[2] + _under_each_style(family, fitted, TEMPER)[2]
+
+
+def _under_each_style(family: Family, fitted: Gaussian, temper: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    broad, narrow, _ = _precisions(family)
+    seen, slope = temper * (fitted.precision - broad), temper * (broad @ (fitted.mean - family.mean))
+    return with_priors(seen, slope, narrow, family.means - fitted.mean)
+
+
+@kernel
+def with_priors(
+    seen: np.ndarray, slope: np.ndarray, precisions: np.ndarray, means: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A log likelihood has the information `seen` and this slope at 0. For each Gaussian prior: the posterior's mean
+    and covariance, and the log of the evidence, less what depends on the prior alone."""
+    count, size = means.shape
+    steps, covariances, logs = np.zeros((count, size)), np.empty((count, size, size)), np.zeros(count)
+    for k in range(count):
+        pull, covariance = slope.copy(), covariances[k]
+        for i in range(size):
+            for j in range(size):
+                covariance[i, j] = seen[i, j] + precisions[k, i, j]
+                pull[i] += precisions[k, i, j] * means[k, j]
+            logs[k] -= 0.5 * means[k, i] * (pull[i] - slope[i])
+        logs[k] -= 0.5 * invert(covariance)
+        for i in range(size):
+            for j in range(size):
+                steps[k, i] += covariance[i, j] * pull[j]
+            logs[k] += 0.5 * pull[i] * steps[k, i]
+    return steps, covariances, logs
 
 
 def speed_odds(family: Family, top_speed_ms: float) -> np.ndarray:
     """From the front, a walker and a cyclist have one outline; their speeds differ."""
-    low, high = np.array([TOP_SPEEDS_MS.get(name, (0.0, np.inf)) for name in family.classes]).T
-    return -SPEED_COST * (np.maximum(low - top_speed_ms, 0) + np.maximum(top_speed_ms - high, 0))
+    ranges = (TOP_SPEEDS_MS.get(name, (0.0, np.inf)) for name in family.classes.tolist())
+    return np.array([-SPEED_COST * max(low - top_speed_ms, top_speed_ms - high, 0.0) for low, high in ranges])
 
 
 @cache
@@ -69,6 +89,11 @@ def _precisions(family: Family) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return prior_of(family).precision, narrow, np.log(family.shares) + 0.5 * np.linalg.slogdet(narrow)[1]
 
 
+def middle(values: np.ndarray) -> float:
+    """The median, or just over it; numpy's own takes ten times as long on so few."""
+    return np.sort(values, axis=None)[values.size // 2]
+
+
 def colour_name(close_up: CloseUp) -> str:
     view = close_up.view
     own = np.flatnonzero(cv2.erode((view.cover[FRONT] == view.slot).view(np.uint8), np.ones((3, 3), np.uint8)))
@@ -81,9 +106,9 @@ def colour_name(close_up: CloseUp) -> str:
         > COLOURED_CHROMA
     )
     if coloured.mean() > COLOURED_SHARE:
-        paint = np.array([[np.median([luma[coloured], red[coloured], blue[coloured]], axis=1)]], np.uint8)
+        paint = np.array([[[middle(each[coloured]) for each in (luma, red, blue)]]], np.uint8)
         hue = 2 * int(cv2.cvtColor(cv2.cvtColor(paint, cv2.COLOR_YCrCb2BGR), cv2.COLOR_BGR2HSV)[0, 0, 0])
         return next(name for limit, name in HUES if hue <= limit)
     # Glass, tyres and the shaded side are darker than the paint.
-    brightness = np.sort(luma)[int(0.72 * len(luma))] / max(float(np.median(view.backdrop[::4, ::4])), 1.0)
+    brightness = np.sort(luma)[int(0.72 * len(luma))] / max(float(middle(view.backdrop[::4, ::4])), 1.0)
     return next(name for limit, name in GREYS if brightness <= limit)

@@ -37,5 +37,5 @@ def _is_stale(frame: Frame, previous: Frame, last_look: Frame) -> bool:
     recent = change_between(frame, previous, CLEAR_CHANGES)
     if recent >= CLEAR_CHANGES or previous is last_look:
         return recent < 2
-    since_look = change_between(frame, last_look)
+    since_look = change_between(frame, last_look, recent / REPEAT_SHARE + 2)
     return since_look < 2 or recent < REPEAT_SHARE * since_look

@@ -1,8 +1,7 @@
 """Tell the tracks that were vehicles from those that were not."""
 
+import math
 from statistics import median
-
-import numpy as np
 
 from tracker.tracking.body import PEDESTRIAN, SMALL_BULK
 from tracker.tracking.final_fit import FinalFit
@@ -24,7 +23,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     if track.testimony.verdict is not None:
         return track.testimony.verdict
     life_s = track.moments[-1].time_s - track.born_s
-    path_m = np.linalg.norm(np.ptp([(m.x, m.y) for m in track.moments if m.time_s >= track.born_s] or [(0, 0)], axis=0))
+    places = [(m.x, m.y) for m in track.moments if m.time_s >= track.born_s] or [(0.0, 0.0)]
+    path_m = math.hypot(*(max(each) - min(each) for each in zip(*places, strict=True)))
     if not track.proof_px and life_s < FLEETING_S and (track.is_lost or path_m < FLEETING_M):
         return False
     if not track.proof_px and track.open_s < min(LEAST_OPEN * life_s, FLEETING_S):

@@ -39,5 +39,5 @@ def rehearse() -> None:
     view = View(road, road, (1.0, 0.0, 1.0, 0.0), planes, blank, planes, (0.0, 0.0), 1, blank[0] > 0, 0.5)
     bodily(np.ones((4, COLUMNS)), view)
     body_points(np.ones(WEIGHTS), np.ones((4, COLUMNS)), view, lens_of(camera))
-    warped(picture, np.eye(2, 3), (8, 8))
+    warped(picture, np.eye(2, 3), (0, 0, 8, 8))
     hide(*np.zeros((3, 1), np.uint8))

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import BSpline
-from scipy.linalg import solveh_banded
 
-from tracker.compiled import brief
+from tracker.compiled import brief, inlined, kernel
 
 KNOT_S = 0.2
 # Most driving is steady and some is not, so these are the scales of heavy-tailed priors.
@@ -14,6 +13,8 @@ JERK_MS3 = 1.2
 CREEP_MS = 0.03  # of a vehicle that is seen to stand
 OUTLIER_SDS = 2.5
 ROLLING_MS = 1.0  # below this, the path says little about the heading
+PATH_TRUST, FITTED_TRUST = 20.0, 0.2  # for a heading; the first is the most that it gets
+REWEIGHTINGS = 4
 _BANDS = 8
 _BLUR = np.exp(-0.5 * np.arange(-3, 4) ** 2)  # of headings, over moments
 
@@ -27,11 +28,8 @@ class SmoothPath:
         start_s, spans = times_s.min(), int(np.ptp(times_s) / KNOT_S) + 1
         centre_m = positions_m.mean(0)
         places, offsets_m = (times_s - start_s) / KNOT_S, positions_m - centre_m
-        points = np.zeros((spans + 3, 2))
         held = np.bincount(((np.asarray(standing_s) - start_s) / KNOT_S).astype(int), minlength=spans) > 0
-        for round_ in range(4):
-            bands, pull = normal_equations(places, offsets_m, information, held, points, round_ > 0)
-            points = solveh_banded(bands, pull, lower=True, check_finite=False).reshape(-1, 2)
+        points = control_points(places, offsets_m, information, held)
         self._spline = BSpline.construct_fast(start_s + KNOT_S * np.arange(-3.0, spans + 4), points + centre_m, 3)
 
     def position_m(self, times_s: np.ndarray) -> np.ndarray:
@@ -42,12 +40,50 @@ class SmoothPath:
 
     def headings(self, times_s: np.ndarray, fitted: np.ndarray) -> np.ndarray:
         """Along the path while it rolls, forward or in reverse as the `fitted` headings say; held while it stands."""
-        velocity = self.velocity_ms(times_s) @ [1, 1j]
-        nose = np.exp(1j * fitted)
-        along = velocity * np.sign((velocity / nose).real) * np.abs(velocity) ** 3 / ROLLING_MS**4
-        blend = along / np.sqrt(1 + np.abs(along) ** 2 / 400) + 0.2 * nose
-        padded = blend.take(np.arange(-(len(_BLUR) // 2), len(blend) + len(_BLUR) // 2), mode="clip")
-        return fitted + np.angle(np.convolve(padded, _BLUR, "valid") / nose)
+        return blended_headings(self.velocity_ms(times_s), np.array(fitted, float))
+
+
+@brief
+def blended_headings(velocities_ms: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    ways, out = np.empty((len(fitted), 2)), np.empty(len(fitted))
+    for k in range(len(fitted)):
+        x, y, cos, sin = velocities_ms[k, 0], velocities_ms[k, 1], np.cos(fitted[k]), np.sin(fitted[k])
+        speed_ms = np.sqrt(x * x + y * y)
+        trust = np.sign(x * cos + y * sin) * speed_ms**3 / ROLLING_MS**4
+        trust /= np.sqrt(1 + (trust * speed_ms / PATH_TRUST) ** 2)
+        ways[k, 0], ways[k, 1] = trust * x + FITTED_TRUST * cos, trust * y + FITTED_TRUST * sin
+    for k in range(len(fitted)):
+        x = y = 0.0
+        for j in range(len(_BLUR)):
+            near = min(max(k + j - len(_BLUR) // 2, 0), len(fitted) - 1)
+            x, y = x + _BLUR[j] * ways[near, 0], y + _BLUR[j] * ways[near, 1]
+        out[k] = fitted[k] + (np.arctan2(y, x) - fitted[k] + np.pi) % (2 * np.pi) - np.pi
+    return out
+
+
+@kernel
+def control_points(places: np.ndarray, positions: np.ndarray, information: np.ndarray, held: np.ndarray) -> np.ndarray:
+    points = np.zeros((len(held) + 3, 2))
+    for round_ in range(REWEIGHTINGS):
+        bands, pull = normal_equations(places, positions, information, held, points, round_ > 0)
+        solve_banded(bands, pull)
+        points = pull.reshape(-1, 2)
+    return points
+
+
+@inlined
+def solve_banded(bands: np.ndarray, pull: np.ndarray) -> None:
+    """scipy's `solveh_banded` with lower bands, for use inside a kernel. The answer takes the place of `pull`."""
+    for k in range(len(pull)):
+        for i in range(1, min(len(bands), len(pull) - k)):
+            factor = bands[i, k] / bands[0, k]
+            pull[k + i] -= factor * pull[k]
+            for j in range(i, len(bands)):
+                bands[j - i, k + i] -= factor * bands[j, k]
+    for k in range(len(pull) - 1, -1, -1):
+        for i in range(1, min(len(bands), len(pull) - k)):
+            pull[k] -= bands[i, k] * pull[k + i]
+        pull[k] /= bands[0, k]
 
 
 @brief

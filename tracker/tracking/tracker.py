@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 
 import cv2
@@ -53,6 +54,7 @@ class Tracker:
     of pixels. `empty_road` is a first background; without one the first frame serves, and its traffic is unlearned.
     `on_fit` is shown each vehicle's views and final fit, for calibration and learning. `lines` must stay in view.
     `scene_picture` is the grey picture that the camera refers to, if that is not the first frame.
+    Vehicles that have left are measured on `helper`, which has one thread, or else on a thread of its own.
     """
 
     def __init__(
@@ -71,10 +73,12 @@ class Tracker:
         first_id: int = 1,
         empty_road: EmptyRoad | None = None,
         on_fit: Callable[[Track, FinalFit], None] | None = None,
+        helper: Executor | None = None,
     ) -> None:
         self.camera, self.model, self._method = camera, model or load_model(), method_named(method)
         self._watch, self._ignore, self._pictures, self._empty_road = watch, ignore, pictures, empty_road
         self._ids, self._on_fit = itertools.count(first_id), on_fit
+        self._helper = helper or ThreadPoolExecutor(1, "finisher")
         self._detector, self._people = detector, people
         self._lines, self._scene_picture = lines, scene_picture
         self._held: list[Track] = []  # those that have ended while the picture is suspect
@@ -224,7 +228,7 @@ class Tracker:
         self._traffic = Traffic(camera, self.model, self._method, background, self._ids, self._witness)
         self._restless, self._wetness = Restless(), Wetness()
         self._night = Night(camera, self._describe_lamps)
-        self._finisher = Finisher(self.model, self._method, self._traffic.lens, self._traffic.sun)
+        self._finisher = Finisher(self.model, self._method, self._traffic.lens, self._traffic.sun, self._helper)
 
     def _improve_guess(self, evidence: Evidence) -> None:
         if (

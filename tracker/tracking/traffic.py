@@ -35,7 +35,7 @@ STANDING_LIMIT_S = 180.0  # for something that has never moved, and may be no ve
 SETTLED_S = 0.8
 DOZING_S = 0.3  # a standing vehicle is looked at after this long
 COASTING_S, COASTING_SIZES_PER_S = 0.2, 1.2  # and so is a proven one that is slow in the picture
-HURRY = 0
+HURRY = 8
 CROWD_STEP_S, SMALL_COASTING_S, ANY, SMALL = 0.1, 0.25, True, 8
 
 

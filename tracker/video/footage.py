@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
@@ -57,12 +58,14 @@ class Excerpt(Recording):
         self.duration_s = max(parts[-1].end_s - from_s, self.step_s)
         self.gaps = []
 
-    def frames(self, from_s: float = 0.0, skip_spare: bool = False) -> Generator[Frame, None, None]:
+    def frames(
+        self, from_s: float = 0.0, skip_spare: bool = False, helper: Executor | None = None
+    ) -> Generator[Frame, None, None]:
         self.gaps.clear()
         index = 0
         for part, start_s in self._from(from_s):
             recording, zero_s = self._open(part.clip.path), part.clip.zero_s
-            with closing(recording.frames(start_s - zero_s, skip_spare)) as frames:
+            with closing(recording.frames(start_s - zero_s, skip_spare, helper)) as frames:
                 for frame in frames:
                     self._take_gaps(recording, part, start_s)
                     time_s = zero_s + frame.time_s

@@ -2,22 +2,31 @@
 
 from collections import deque
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import closing, nullcontext
 from typing import TypeVar
 
 Item = TypeVar("Item")
+BURST = 8
 
 
-def prefetched(items: Generator[Item, None, None], ahead: int) -> Generator[Item, None, None]:
-    """The same items (never None) and errors. Closing it stops the thread, and then closes `items`."""
-    with closing(items):
-        worker = ThreadPoolExecutor(1, "decoder")
+def prefetched(
+    items: Generator[Item, None, None], ahead: int, helper: Executor | None = None
+) -> Generator[Item, None, None]:
+    """The same items (never None) and errors. Closing it stops the work, and then closes `items`.
+
+    A `helper` must have one thread; without one, it starts its own.
+    """
+    queue: deque[Future[Item | None]] = deque()
+    with closing(items), nullcontext(helper) if helper else ThreadPoolExecutor(1, "decoder") as worker:
         try:
-            queue = deque(worker.submit(next, items, None) for _ in range(ahead))
-            while (item := queue.popleft().result()) is not None:
-                if len(queue) < ahead / 2:  # in bursts, as waking a thread costs about as much as a small frame
+            while True:
+                if len(queue) <= max(ahead - BURST, ahead / 2):  # waking a thread costs as much as a small frame
                     queue.extend(worker.submit(next, items, None) for _ in range(ahead - len(queue)))
+                item = queue[0].result()
+                queue.popleft()
+                if item is None:
+                    return
                 yield item
         finally:
-            worker.shutdown(cancel_futures=True)
+            wait([future for future in reversed(queue) if not future.cancel()])

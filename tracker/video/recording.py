@@ -1,6 +1,8 @@
 """A video file or a folder of frames, as timed frames."""
 
+import math
 from collections.abc import Generator
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +18,8 @@ from tracker.video.timeline import Gap, Timeline
 __all__ = ["Gap", "Recording"]
 
 MIN_RATE, MAX_RATE = 0.001, 10_000
-FRAMES_AHEAD = 16  # enough to even out a keyframe, or a frame that is slow to track
+# Enough to even out a keyframe, or a frame that is slow to track. Small ones are quick, so it takes more of them.
+FEWEST_AHEAD, MOST_AHEAD, PIXELS_AHEAD = 12, 64, 36e6
 
 
 class Recording:
@@ -37,15 +40,19 @@ class Recording:
         self.step_s = self._source.step_s  # the usual time between frames
         self.gaps: list[Gap] = []
 
-    def frames(self, from_s: float = 0.0, skip_spare: bool = False) -> Generator[Frame, None, None]:
+    def frames(
+        self, from_s: float = 0.0, skip_spare: bool = False, helper: Executor | None = None
+    ) -> Generator[Frame, None, None]:
         """Every sound frame. `gaps` is emptied, and gains each gap before the frame after it is yielded.
 
         With `from_s` they begin there or somewhat earlier, with the times of a full pass and an index from 0.
         With `skip_spare`, a spare frame is not decoded, and repeats the picture before it.
+        `helper` is the one thread to decode on, if that is to be shared with other work.
         """
         self.gaps.clear()
         timeline = Timeline(self.step_s, self.gaps, from_zero=from_s <= 0)
-        with closing(prefetched(self._source.pictures(from_s, skip_spare), FRAMES_AHEAD)) as pictures:
+        ahead = min(max(int(PIXELS_AHEAD / math.prod(self.size)), FEWEST_AHEAD), MOST_AHEAD)
+        with closing(prefetched(self._source.pictures(from_s, skip_spare), ahead, helper)) as pictures:
             yield from timeline.frames(pictures)
         timeline.finish(self._source.missing_end_s)
 
@@ -56,7 +63,7 @@ class Recording:
         step_s = self._source.step_s
         schedule = Schedule(start_s, end_s, every_s, slack_s=step_s / 4)
         last_s = -1.0
-        with closing(prefetched(self._source.glimpses(schedule, keyframes_only), FRAMES_AHEAD)) as pictures:
+        with closing(prefetched(self._source.glimpses(schedule, keyframes_only), FEWEST_AHEAD)) as pictures:
             for picture in pictures:
                 if picture.image is not None and picture.stamp_s > last_s:
                     last_s = round(picture.stamp_s, 9)
