@@ -92,7 +92,7 @@ def _search(
         half = min(int(GATE_SDS * spread_px[k] / step + 0.3 * smear) + 3, MAX_HALF)
         count = 2 * half + 2
         du, dv = du * step / cosine, dv * step / cosine
-        _read(view, point[U] - (half + 0.5) * du, point[V] - (half + 0.5) * dv, du, dv, odds, how.plain, scan, count)
+        _read(view, point[U] - (half + 0.5) * du, point[V] - (half + 0.5) * dv, du, dv, odds, how, scan, count)
         _edges(scan, count, how, view.shade)
         side = ROOF if point[NORMAL + 1] < -0.6 else UNDERSIDE if point[NORMAL + 1] > 0.6 else SIDE
         # Boundary t lies between samples t and t + 1.
@@ -137,21 +137,21 @@ def _read(
     du: float,
     dv: float,
     odds: np.ndarray,
-    plain: bool,
+    how: Search,
     scan: np.ndarray,
     count: int,
 ) -> None:
-    is_tinted = False
+    is_tinted = how.along_normal
     for s in range(count):
         code, ground = look(view, u + s * du, v + s * dv)
-        own = (-0.5 if code == SAME else 5.0) if plain else odds[np.uintp(min(ground, CAST)), np.uintp(code)]
+        own = (-0.5 if code == SAME else 5.0) if how.plain else odds[np.uintp(min(ground, CAST)), np.uintp(code)]
         scan[ODDS, s], scan[GROUND, s] = (ground < FARTHER) * own, ground
         scan[BLUE, s] = scan[RED, s] = 128.0
         is_tinted |= code & TINTED > 0
     across, left, down, top = view.zoom
     fine = u * across + left, v * down + top, du * across, dv * down
     sample_line(view.luma, view.backdrop, fine, scan[LUMA, :count], scan[BACKDROP])
-    if is_tinted:  # most paint is not, and then the tints are only noise
+    if is_tinted:  # most paint is not, and a faint tint helps only the finest search
         coarse = u - view.corner[0], v - view.corner[1], du, dv
         sample_line(view.tint[0], view.tint[1], coarse, scan[BLUE, :count], scan[RED])
 

@@ -168,12 +168,13 @@ def align(luma: np.ndarray, landmarks: np.ndarray, busy: np.ndarray, motion: np.
     for round_ in range(10):
         normal, pull = np.zeros((5, 5)), np.zeros(5)
         tolerance = OUTLIER_LEVELS * (2.0 if round_ < 2 else 1.0)
-        used, agreeing = 1e-3, 1e-3
+        used, agreeing, outside = 1e-3, 1e-3, 0
         for k in range(len(landmarks)):
             x, y = (landmarks[k, 0] - half_width) / half_width, (landmarks[k, 1] - half_height) / half_width
             u = landmarks[k, 0] + motion[0] - motion[2] * y + motion[3] * x
             v = landmarks[k, 1] + motion[1] + motion[2] * x + motion[3] * y
             inside = 1 <= u < 2 * half_width - 1 and 1 <= v < 2 * half_height - 1
+            outside += not inside
             if not inside or busy[int(landmarks[k, 1]), int(landmarks[k, 0])]:
                 continue
             miss = landmarks[k, 2] - sample(luma, u, v) / gain
@@ -196,7 +197,7 @@ def align(luma: np.ndarray, landmarks: np.ndarray, busy: np.ndarray, motion: np.
         for i in range(4):
             motion[i] += step[i]
         gain *= min(max(1 + step[4], 0.7), 1.4)
-        agreement = agreeing / used
+        agreement = agreeing / max(used, outside)  # a motion that takes them off the picture explains nothing
         if (round_ >= 2 or abs(step[4]) < 0.01) and abs(step[0]) + abs(step[1]) < 0.02:
             break
     return agreement

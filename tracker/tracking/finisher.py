@@ -7,7 +7,7 @@ the log does not depend on which thread is quicker.
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,10 +27,12 @@ TEACHING_AGREEMENT = 0.6
 Describe = Callable[[Track, FinalFit], Vehicle | None]
 
 
-class _Job(NamedTuple):
+@dataclass
+class _Job:
     due_s: float
     track: Track
     sun_jumps: int
+    work: Callable[[], tuple[FinalFit, Vehicle | None]]
     outcome: Future[tuple[FinalFit, Vehicle | None]]
 
 
@@ -58,11 +60,12 @@ class Finisher:
 
         # Vehicles that leave together are given longer, or the tracker would stand waiting.
         due_s = min(max(time_s + LAG_S, self._jobs[-1].due_s + EACH_S if self._jobs else 0.0), time_s + LONGEST_LAG_S)
-        self._jobs.append(_Job(due_s, track, sun.jumps, self._thread.submit(work)))
+        self._jobs.append(_Job(due_s, track, sun.jumps, work, self._thread.submit(work)))
 
     def take(self, time_s: float) -> Iterator[tuple[Track, FinalFit, Vehicle]]:
         """The vehicles that are due by then."""
         while self._jobs and self._jobs[0].due_s <= time_s:
+            self._lend_a_hand()
             job = self._jobs.popleft()
             final, vehicle = job.outcome.result()
             if (fit := final.fit).agreement > TEACHING_AGREEMENT:
@@ -72,3 +75,10 @@ class Finisher:
                 self._statistics.add(sure[:, PROFILE:], sure[:, PART].astype(int), GREY_MEMORY)
             if vehicle:
                 yield job.track, final, vehicle
+
+    def _lend_a_hand(self) -> None:
+        """Rather than wait for the first job, do here those that the thread has not begun, the last first."""
+        for job in reversed(self._jobs):
+            if not self._jobs[0].outcome.done() and job.outcome.cancel():
+                job.outcome = Future()
+                job.outcome.set_result(job.work())

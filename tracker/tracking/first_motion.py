@@ -44,8 +44,13 @@ class _Match(NamedTuple):
     covariance: np.ndarray
 
 
-def find_motion(pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], axis: float | None) -> Motion | None:
-    """None if the pixels do not move as one. `axis` is the heading of traffic there, or its opposite."""
+def find_motion(
+    pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], axis: float | None, keeps_lane: bool = False
+) -> Motion | None:
+    """None if the pixels do not move as one. `axis` is the heading of traffic there, or its opposite.
+
+    With `keeps_lane`, only what is slow is looked for across that.
+    """
     lens = stage.setting.lens
     points = raised(np.ascontiguousarray(pixels, float), lens)
     if len(points) < LEAST_POINTS:
@@ -61,7 +66,8 @@ def find_motion(pixels: np.ndarray, stage: Stage, earlier: Sequence[Evidence], a
     # A search can take only so many steps, so the narrow ones see what the widest would step over.
     x, y = (points[len(points) // 2, :2] - lens[EYE : EYE + 2]).tolist()
     searches = [] if axis is None else [(axis, (FASTEST_MS, SIDEWAYS_MS))]
-    searches += [(math.atan2(y, x), (reach_ms, reach_ms)) for reach_ms in (FASTEST_MS, SLOW_MS)]
+    any_way_ms = (SLOW_MS,) if searches and keeps_lane else (FASTEST_MS, SLOW_MS)
+    searches += [(math.atan2(y, x), (reach_ms, reach_ms)) for reach_ms in any_way_ms]
     matches: list[_Match] = []
     for bearing, reach_ms in searches:
         matches.append(match(earlier[-1], bearing, np.zeros(2), np.array(reach_ms)))

@@ -15,6 +15,7 @@ from tracker.tracking.first_motion import Motion, find_motion
 from tracker.tracking.ghosts import Window, presence, region_of, still_part
 from tracker.tracking.ground import Ground
 from tracker.tracking.hitch import join_trailer
+from tracker.tracking.pace import CROWD
 from tracker.tracking.review import review
 from tracker.tracking.stage import MOST_TRACKS, Stage
 from tracker.tracking.track import Track
@@ -35,16 +36,16 @@ class Roster:
         self._distinct = [body for body in self._bodies if not any(_stands_in(other, body) for other in self._bodies)]
         self._births = Births(camera, self._distinct, care)
         self.is_puzzled = False  # something large is moving, and no vehicle accounts for it
-        self.smallest_px = self._births.smallest_px
+        self.smallest_px, self.detailed_px = self._births.smallest_px, DETAILED * self._births.smallest_px
 
     def revise(self, stage: Stage, earlier: Sequence[Evidence], is_thorough: bool) -> Stage:
         """The stage with tracks added, changed in family or taken in by others. Unless thorough, only large ones."""
-        least_px = 0.0 if is_thorough else DETAILED * self.smallest_px
+        least_px = 0.0 if is_thorough else self.detailed_px
         if joined := join_trailer(stage, self._every_body, 4 * self.smallest_px):
             return joined
         self.is_puzzled = False
         for blob in self._births.blobs(stage, least_px):
-            self.is_puzzled |= blob.area_px > DETAILED * self.smallest_px and blob.cars > 0.2
+            self.is_puzzled |= blob.area_px > self.detailed_px and blob.cars > 0.2
             beside = [stage.tracks[slot - 1] for slot in np.unique(stage.cover[FRONT][blob.window]) if slot]
             due = [track for track in beside if _is_due(track, stage.time_s) and blob.area_px > 0.2 * track.area_px]
             if due and (changed := self._review(max(due, key=lambda track: track.area_px), stage, 0.2, earlier)):
@@ -77,7 +78,7 @@ class Roster:
     def _newcomer(self, stage: Stage, blob: Blob, earlier: Sequence[Evidence]) -> Track | None:
         pixels = self._births.nearest_part(blob, stage.setting.lens)
         axis = self._ground.axis(blob.ground_m)
-        motion = find_motion(pixels, stage, earlier, axis)
+        motion = find_motion(pixels, stage, earlier, axis, keeps_lane=len(stage.tracks) >= CROWD)
         if motion and motion.speed_ms > max(SLOWEST_MS, 2.5 * motion.speed_sd_ms):
             motions = [motion.aligned_with(axis)]
         else:
@@ -125,7 +126,7 @@ class Roster:
         least_bulk = max(least_bulk, -NEIGHBOUR_BULK) if track.filled > 0.85 and not body.is_large else least_bulk
         rivals = [
             rival
-            for rival in (self._bodies if track.shown_px > DETAILED * self.smallest_px else self._distinct)
+            for rival in (self._bodies if track.shown_px > self.detailed_px else self._distinct)
             if max(least_bulk, -most) < rival.bulk - body.bulk < most and rival.top_speed_ms > track.speed_ms
         ]
         taken = review(stage, track, rivals, self._care, earlier[0])

@@ -191,10 +191,13 @@ class Track:
         change = complex(*(state[FITTED : FITTED + 2] - self.position_m)) * np.exp(-1j * self.heading)
         time_s, is_resized = self.moments[-1].time_s, abs(body.mean[0] - self.body.mean[0]) > 0.45
         has_jumped = abs(change.imag) > JUMP_M or abs(change.real) > JUMP_M + 0.25 * self.size_m[0]
+        # A walker or rider that has been followed for long does not turn out to be a car: one has come in its way.
+        is_another = self.body.is_small and not body.is_small and has_jumped
+        is_young = time_s - self.born_s < YOUTH_S or self.furthest_m < OWN_WAY_M
         if abs(body.bulk - self.body.bulk) > 1:
             self.proof_s = self.fair_px = 0.0
         self.body, self.state, self.covariance = body, state, covariance
-        if has_jumped and (time_s - self.born_s < YOUTH_S or self.furthest_m < OWN_WAY_M) and not self.has_shown_better:
+        if is_another or (has_jumped and is_young and not self.has_shown_better):
             self.moments, self.close_ups, self.born_s = [self.moment(time_s, 0.3)], [], time_s
             self.attached_s, self.is_traced = 0.0, False
         elif is_resized:

@@ -20,7 +20,6 @@ from tracker.foreground.wet import Wetness
 from tracker.foreground.working import working_planes
 from tracker.geometry.camera import Camera, resize_pixels
 from tracker.shape.model import ShapeModel, load_model
-from tracker.tracking import pace
 from tracker.tracking.clock import Clock
 from tracker.tracking.close_ups import keep_close_up
 from tracker.tracking.final_fit import FinalFit
@@ -44,7 +43,7 @@ from tracker.tracking.witness import Witness
 from tracker.video.frame import Frame
 from tracker.video.timeline import Gap
 
-LONGEST_STEP_S = 1.5  # no track spans a longer gap
+LONGEST_GAP_S = 1.5  # no track spans a longer one
 
 
 class Tracker:
@@ -98,16 +97,16 @@ class Tracker:
             self._clock.tick(frame.index, frame.time_s, self._shift_px)
             return Step(self._current, [])
         elapsed_s = frame.time_s - self._stage.time_s if self._stage else SHORT_STEP_S
-        finished = self.finish() if elapsed_s > LONGEST_STEP_S else []
+        finished = self.finish() if elapsed_s > LONGEST_GAP_S else []
         evidence = self._subtract(frame)
-        if self._vigil.reason or (self._vigil.is_hidden and elapsed_s > LONGEST_STEP_S):
+        if self._vigil.reason or (self._vigil.is_hidden and elapsed_s > LONGEST_GAP_S):
             finished, self._stage = finished + self.finish(), None
         if self._vigil.reason or self._vigil.is_hidden:
             return Step(self._current, finished)
         is_clear = self._vigil.doubt_s is None
         if is_clear and not (finished or self._held or self._finisher):
             self._improve_guess(evidence)
-        self._follow_traffic(evidence, min(elapsed_s, LONGEST_STEP_S), is_clear)
+        self._follow_traffic(evidence, min(elapsed_s, LONGEST_GAP_S), is_clear)
         if is_clear:
             finished += self._measure(frame.time_s) + self._follow_drift(frame)
         return Step(self._current, finished)
@@ -167,13 +166,7 @@ class Tracker:
         for track in self._traffic.tracks:
             keep_close_up(track, self._stage, self._background, self._pictures)
         self._current = self._sightings(evidence.frame)
-        self._pace.step_s = (
-            SHORT_STEP_S
-            if is_night or self._traffic.is_hurried
-            else pace.CROWD_STEP_S
-            if len(self._traffic.tracks) >= 8
-            else LONG_STEP_S
-        )
+        self._pace.step_s = SHORT_STEP_S if is_night else self._traffic.step_s
 
     def _follow_drift(self, frame: Frame) -> list[Vehicle]:
         """Register a view that has drifted, once the road is empty."""

@@ -15,28 +15,23 @@ from tracker.tracking.following import follow
 from tracker.tracking.ground import MOVING_MS, Ground
 from tracker.tracking.method import TRACKING, Method
 from tracker.tracking.neighbours import weigh_neighbours
+from tracker.tracking.pace import CROWD, advance, step_for
 from tracker.tracking.past import Past
 from tracker.tracking.placing import car_area_px
 from tracker.tracking.roster import Roster
 from tracker.tracking.stage import Stage
 from tracker.tracking.sun import Sun
-from tracker.tracking.track import WAITING_MS, Track
+from tracker.tracking.track import Track
 from tracker.tracking.witness import Witness
 
 FLOW_FRAMES = 4
 EXPLAIN_EVERY_S = 0.099
-CROWD, THOROUGH_EVERY_S = 8, 0.3  # among so many, small things are looked into less often, and traced back
-QUICK_SIZES_PER_S = 2.5
+THOROUGH_EVERY_S = 0.3  # in a crowd, small things are looked into less often, and traced back
 REVERSING_MS = 5.0
 CONFIRM_S, CONFIRM_M = 0.25, 1.5
 DOUBT_LIMIT_S = 0.5
 HIDDEN_LIMIT_S = 4.0  # for a moving vehicle; one that stands may be hidden far longer
 STANDING_LIMIT_S = 180.0  # for something that has never moved, and may be no vehicle
-SETTLED_S = 0.8
-DOZING_S = 0.3  # a standing vehicle is looked at after this long
-COASTING_S, COASTING_SIZES_PER_S = 0.2, 1.2  # and so is a proven one that is slow in the picture
-HURRY = 8
-CROWD_STEP_S, SMALL_COASTING_S, ANY, SMALL = 0.1, 0.25, True, 8
 
 
 class Traffic:
@@ -65,21 +60,14 @@ class Traffic:
         return min([self._past.oldest_s, *(track.moments[0].time_s for track in self.tracks + self._past.lost)])
 
     @property
-    def is_hurried(self) -> bool:
-        """Whether something large is unexplained, or a doubtful vehicle crosses its own size quickly."""
-        return (self._roster.is_puzzled and len(self.tracks) < CROWD) or any(
-            not (track.is_proven or (track.vehicle_id and track.is_coherent))
-            and track.sizes_per_s > QUICK_SIZES_PER_S
-            and track.area_px > HURRY * self._roster.smallest_px * (len(self.tracks) >= CROWD)
-            for track in self.tracks
-        )
+    def step_s(self) -> float:
+        return step_for(self.tracks, self._roster.is_puzzled, self._roster.detailed_px)
 
     def step(self, evidence: Evidence) -> tuple[Stage, list[Track]]:
         """The frame with every vehicle fitted, and the vehicles that have gone."""
         time_s = evidence.frame.time_s
         elapsed_s = time_s - self._earlier[-1].frame.time_s if self._earlier else 0.0
-        is_crowded = len(self.tracks) >= CROWD
-        due = [track for track in self.tracks if _advance(track, time_s, is_crowded, SMALL * self._roster.smallest_px)]
+        due = advance(self.tracks, time_s, self._roster.detailed_px)
         stage = Stage(evidence, self.sun.setting(self.lens), self.tracks)
         self._ground.hide_occluded(stage)
         if self._witness:
@@ -185,19 +173,3 @@ def _has_failed(track: Track, stage: Stage) -> bool:
         or track.unseen_s > hidden_limit_s
         or (not track.vehicle_id and stage.time_s - track.born_s > STANDING_LIMIT_S)
     )
-
-
-def _advance(track: Track, time_s: float, is_crowded: bool, small_px: float) -> bool:
-    """Predict a track unless it has barely moved, and say whether this frame has anything new to show of it."""
-    since_s = time_s - track.looked_s
-    is_settled = track.credit_s > SETTLED_S and not track.doubt_s and len(track.moments) > 4
-    if is_settled and since_s < DOZING_S and abs(track.speed_ms) < WAITING_MS:
-        return False
-    track.predict(since_s - track.ahead_s)
-    track.ahead_s = since_s
-    if is_crowded and is_settled and since_s < CROWD_STEP_S:
-        return False  # the look is for another, which is in a hurry
-    is_small = is_crowded and track.area_px < small_px and (track.is_proven or (ANY and track.is_coherent))
-    if is_settled and is_small and track.sizes_per_s < QUICK_SIZES_PER_S and since_s < SMALL_COASTING_S:
-        return False
-    return not (is_settled and track.is_proven and since_s < COASTING_S and track.sizes_per_s < COASTING_SIZES_PER_S)
