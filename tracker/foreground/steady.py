@@ -55,9 +55,10 @@ class Steadier:
         if len(self._landmarks) >= FEWEST_LANDMARKS:
             agreement = align(smooth, self._landmarks, busy, motion)
         if agreement < min(0.9, max(LOST_BELOW, self.agreement - 0.1)):
-            jumped = np.append(_wide_search(self._reference, luma), self.motion[2:])
-            if (better := align(smooth, self._landmarks, busy, jumped)) > agreement + 0.03:
-                motion, agreement = jumped, better
+            # Lane lines can hold a wrong lock, so the view at rest is tried too.
+            for start in (np.zeros(4), np.append(_wide_search(self._reference, luma), self.motion[2:])):
+                if (better := align(smooth, self._landmarks, busy, start)) > agreement + 0.03:
+                    motion, agreement = start, better
         self.motion, self.agreement = motion, 0.8 * self.agreement + 0.2 * agreement
         if np.abs(motion).max() < STILL_PX:
             return None

@@ -20,9 +20,9 @@ from tracker.tracking.method import Method, with_rays
 from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.track import CloseUp, Track
 
-CHOOSING_VIEWS, PLACING_VIEWS, ALL_VIEWS = 6, 10, 16
-ROUGH_RAYS = 32  # for every round but the last
-FIRST_DOUBTS_M, RIVAL_DOUBTS_M = (0.25, 0.1), (0.15,)
+CHOOSING_VIEWS, PLACING_VIEWS, ALL_VIEWS = 4, 10, 16
+ROUGH_RAYS = 40  # for every round but the last
+FIRST_DOUBTS_M, RIVAL_DOUBTS_M = (0.22, 0.05), (0.15, 0.05)  # they end alike, so that their fits can be compared
 SIZE_SLACK = 0.3  # the worse a fit is, the less the size that it found rules other families out
 RIVAL_SDS = 2.8
 HEADING_SD = 0.02
