@@ -31,6 +31,11 @@ class Camera:
     metric: bool = True  # False for a provisional camera, whose metres are never reported
     moved: bool = False  # of a later view, which shares neither pixels nor ground with the scene's
 
+    def __post_init__(self) -> None:
+        # Lists and arrays would keep it from being compared or hashed.
+        for name in ("image_size", "principal_point", "rotation", "translation", "distortion", "origin_m"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+
     @classmethod
     def looking(
         cls,

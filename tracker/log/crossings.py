@@ -1,6 +1,7 @@
 """Where a path passes the counting lines."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -59,17 +60,23 @@ def find_passes(position_m: np.ndarray, bounds: np.ndarray, line: Line, camera: 
     """
     sight = np.column_stack([position_m, np.zeros(len(position_m))]) - camera.position_m
     clear_of_view_m = CLEAR_PX / camera.focal_px * np.linalg.norm(sight, axis=1)
-    first, second = camera.rays(line.pixels)
-    normal = np.cross(second, first)
+    normal, between_ends = _wedge(tuple(map(tuple, line.pixels)), camera)
     past = sight @ normal  # rises for a vehicle that has the first point on its left
     margin = np.maximum(CLEAR_M * np.hypot(*normal[:2]), clear_of_view_m * np.linalg.norm(normal))
     row, move = _steps_across(past >= 0, np.abs(past) > margin, bounds)
     share = past[row] / (past[row] - past[row + 1])
-    between_ends = np.cross([normal, first], [second, normal])  # the wedge's inward normals
     where = sight[row] + share[:, None] * (sight[row + 1] - sight[row])
     inside = np.flatnonzero((where @ between_ends.T >= 0).all(1))
     chosen = inside[np.unique(move[inside], return_index=True)[1]]
     return Passes(row[chosen], share[chosen], past[row[chosen] + 1] >= 0)
+
+
+@lru_cache(maxsize=256)
+def _wedge(pixels: tuple[tuple[float, ...], ...], camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    """The normal of its plane, and the inward ones of its two sides."""
+    first, second = camera.rays(pixels)
+    normal = np.cross(second, first)
+    return normal, np.cross([normal, first], [second, normal])
 
 
 def _steps_across(beyond: np.ndarray, clear: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from tracker.tracking.records import Outlines, Trajectory
 _PIXEL_PATH = (1, 1e6, *[100] * 8)  # frame, time, ground point, box, shift
 _GROUND_PATH = (1e3, 1e3, 1e4, 1e3, 1e3)  # x, y, heading, speed, its deviation
 _OUTLINE = (100, 100, 1e3)  # u, v, weight
-_EFFORT = 1  # more takes three times as long, and saves little
+_MEMORY_LEVEL = 4  # zlib clears its tables for each call, and looking only for runs needs none
 _MISSING = -(2**60)
 
 
@@ -25,7 +25,8 @@ def pack(table: ArrayLike, steps: tuple[float, ...]) -> bytes:
     change = np.diff(whole, axis=0, prepend=0)
     # With the sign in the lowest bit and like bytes together, most of the data is one run of zeros.
     folded = np.ascontiguousarray(((change << 1) ^ (change >> 63)).T, "<i8")
-    return zlib.compress(folded.reshape(-1, 1).view(np.uint8).T.tobytes(), _EFFORT)
+    compressor = zlib.compressobj(memLevel=_MEMORY_LEVEL, strategy=zlib.Z_RLE)
+    return compressor.compress(folded.reshape(-1, 1).view(np.uint8).T.tobytes()) + compressor.flush()
 
 
 def unpack(data: bytes, steps: tuple[float, ...]) -> np.ndarray:
@@ -87,7 +88,6 @@ def pack_camera(camera: Camera) -> str:
 
 def unpack_camera(text: str) -> Camera:
     values = json.loads(text)
-    for name, value in values.items():
-        if isinstance(value, list):
-            values[name] = np.array(value) if name == "covariance" else tuple(value)
+    if values["covariance"] is not None:
+        values["covariance"] = np.array(values["covariance"])
     return Camera(**values)

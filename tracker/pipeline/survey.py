@@ -20,7 +20,7 @@ from tracker.video.frame import Frame
 from tracker.video.recording import Recording
 
 LATER_S, SAMPLES = 150.0, 28
-SHORT_START_S, LONG_START_S, FEWEST_LATER = 6.0, 40.0, 2
+SHORT_START_S, LONG_START_S, FEWEST_LATER = 4.5, 40.0, 2
 SCOUTING_S = 90.0
 
 

@@ -10,7 +10,8 @@ from tracker.tracking.cover import PATCH
 from tracker.tracking.stage import Stage
 from tracker.tracking.track import CloseUp, Track
 
-FEW_CLOSE_UPS, MOST_CLOSE_UPS = 3, 24
+FEW_CLOSE_UPS, ENOUGH_CLOSE_UPS, MOST_CLOSE_UPS = 3, 8, 24
+WORTH_KEEPING = 0.2  # of the best quality so far; the final fit would hardly ever choose a poorer view
 FIRST_SPACING_M = 1.0
 SPACING_PX_M = 150.0
 LONGEST_SHUTTER_S = 1 / 30
@@ -28,6 +29,10 @@ def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame
     if len(track.close_ups) < FEW_CLOSE_UPS:  # it may creep, or soon be hidden
         spacing_m = min(spacing_m, FIRST_SPACING_M) if track.close_ups else 0.0
     if abs(track.driven_m - track.last_close_up_m) < spacing_m:
+        return
+    quality = moment.seen**3 * min(track.shown_px**0.5, 110.0)
+    best = max((kept.quality for kept in track.close_ups), default=0.0)
+    if quality < WORTH_KEEPING * best and len(track.close_ups) > ENOUGH_CLOSE_UPS:
         return
     evidence, (left, top, right, bottom) = stage.evidence, _crop_box(track, stage, background.size)
     if min(right - left, bottom - top) < 6:
@@ -59,8 +64,7 @@ def keep_close_up(track: Track, stage: Stage, background: Background, keep_frame
         stage.shade,
         track.flow_px_s * LONGEST_SHUTTER_S,
     )
-    quality = moment.seen**3 * min(track.shown_px**0.5, 110.0)
-    if keep_frame and quality >= max((kept.quality for kept in track.close_ups), default=0):
+    if keep_frame and quality >= best:
         track.best_frame = evidence.frame
     track.close_ups.append(
         CloseUp(

@@ -23,6 +23,7 @@ from tracker.tracking.track import CloseUp, Track
 CHOOSING_VIEWS, PLACING_VIEWS, ALL_VIEWS = 4, 10, 16
 ROUGH_RAYS = 40  # for every round but the last
 FIRST_DOUBTS_M, RIVAL_DOUBTS_M = (0.22, 0.05), (0.15, 0.05)  # they end alike, so that their fits can be compared
+CLEAR_QUALITY = 35.0  # with no better view, a pixel is so large that the last round finds each pose by itself
 SIZE_SLACK = 0.3  # the worse a fit is, the less the size that it found rules other families out
 RIVAL_SDS = 2.8
 HEADING_SD = 0.02
@@ -61,9 +62,9 @@ class FinalFitter:
         if self._method.edges:
             course.recentre(few, fit.poses)
         if self._method.all_views:
-            close_ups, fit, shape = self._fit_all_views(family, course, track.close_ups, fit.shape.mean)
+            close_ups, fit, styles, shape = self._fit_all_views(family, course, track.close_ups, fit.shape.mean)
             # The few views settle the family; all of them settle the style within it.
-            styles = style_odds(family, fit.shape) + _other_odds(family, track)
+            styles = styles + _other_odds(family, track)
             odds[family] = styles - np.logaddexp.reduce(styles) + totals[family]
         names = [(each.name, str(c), str(s)) for each in odds for c, s in zip(each.classes, each.styles, strict=True)]
         logs = np.concatenate(list(odds.values()))
@@ -72,15 +73,17 @@ class FinalFitter:
 
     def _fit_all_views(
         self, family: Family, course: Course, close_ups: list[CloseUp], start: np.ndarray
-    ) -> tuple[list[CloseUp], Refit, Gaussian]:
-        chosen = best_views(close_ups, PLACING_VIEWS)
-        fit = self._fit(family, course, chosen, start, (0.12,))
-        course.follow(chosen, fit.poses, fit.pose_information)
+    ) -> tuple[list[CloseUp], Refit, np.ndarray, Gaussian]:
+        if max(close_up.quality for close_up in close_ups) > CLEAR_QUALITY:
+            chosen = best_views(close_ups, PLACING_VIEWS)
+            fit = self._fit(family, course, chosen, start, (0.12,))
+            course.follow(chosen, fit.poses, fit.pose_information)
+            start = fit.shape.mean
         chosen = best_views(close_ups, ALL_VIEWS)
-        fit = self._fit(family, course, chosen, fit.shape.mean, (0.05,), is_last=True)
-        shape = by_style(family, fit.shape)[1]
+        fit = self._fit(family, course, chosen, start, (0.05,), is_last=True)
+        styles, shape = by_style(family, fit.shape)
         course.follow(chosen, fit.poses + fit.pose_by_shape @ (shape.mean - fit.shape.mean), fit.pose_information)
-        return chosen, fit, shape
+        return chosen, fit, styles, shape
 
     def _as_tracked(self, course: Course, close_ups: list[CloseUp]) -> dict[Family, Refit]:
         """The shape that the frame-by-frame fit had at the best view, unchanged."""

@@ -44,9 +44,10 @@ def step_for(tracks: Sequence[Track], is_puzzled: bool, detailed_px: float) -> f
     doubtful = [track for track in quick if not (track.is_proven or (track.vehicle_id and track.is_coherent))]
     if len(tracks) < CROWD:
         return SHORT_STEP_S if is_puzzled or doubtful else LONG_STEP_S
-    if any(track.area_px > detailed_px for track in doubtful):
-        return SHORT_STEP_S
-    return LONGEST_STEP_S if len(tracks) >= THRONG or not quick else LONG_STEP_S
+    is_hurried = any(track.area_px > detailed_px for track in doubtful)
+    if len(tracks) < THRONG:
+        return SHORT_STEP_S if is_hurried else LONG_STEP_S if quick else LONGEST_STEP_S
+    return LONG_STEP_S if is_hurried else LONGEST_STEP_S
 
 
 def advance(tracks: Sequence[Track], time_s: float, detailed_px: float) -> list[Track]:
