@@ -4,12 +4,16 @@ import hashlib
 import re
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from filelock import FileLock
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,12 +47,42 @@ def _compiled(function: Function, **options: bool) -> Function:
     # No fastmath: with it, freshly compiled code and code from the cache can round differently, and so log differently.
     options = {"cache": True, "nogil": True, "no_cfunc_wrapper": True} | options
     # numba notices edits to a kernel's own file only, so the folder is named after everything that the file imports.
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / _source_digest(function.__module__))
+    users_folder, folder = numba.config.CACHE_DIR, cache_folder() / _source_digest(function.__module__)
+    numba.config.CACHE_DIR = str(folder)
     try:
-        return cast(Function, numba.njit(error_model="numpy", **options)(function))
+        dispatcher = numba.njit(error_model="numpy", **options)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+    if options["cache"]:
+        dispatcher.compile = _one_process_at_a_time(dispatcher.compile, folder / f"{function.__name__}.lock")
+    return cast(Function, dispatcher)
+
+
+def _one_process_at_a_time(load_or_compile: Callable[[Any], Any], lock_path: Path) -> Callable[[Any], Any]:
+    """The second then finds the first's work. It also keeps two from saving different code under one name."""
+
+    def locked(signature: Any) -> Any:
+        with global_compiler_lock, FileLock(lock_path):
+            return load_or_compile(signature)
+
+    return locked
+
+
+class _FirstCompile(event.Listener):
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._actions = [action]
+
+    def on_start(self, _: object) -> None:
+        if self._actions:
+            self._actions.pop()()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def on_compiling(action: Callable[[], object]) -> AbstractContextManager[object]:
+    """Within this, do something once if any kernel is not found in the cache."""
+    return event.install_listener("numba:compile", _FirstCompile(action))
 
 
 @cache

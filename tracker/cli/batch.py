@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from tracker.cli.loading import loading
 from tracker.cli.run import INTERRUPTED
 from tracker.cli.watch import print_message
+from tracker.loading import loading
 
 SOME_FAILED = 1
 

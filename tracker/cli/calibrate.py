@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from tracker.cli.loading import loading
 from tracker.cli.options import RunDir
 from tracker.cli.run import describe
+from tracker.loading import loading
 from tracker.log.units import units_named
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from tracker.cli.loading import loading
 from tracker.cli.options import Dates, Hours, Interval, RunDir, StudyUnits, Weekdays
+from tracker.loading import loading
 
 Format = Literal["csv", "parquet", "xlsx", "utdf", "mot", "ind", "ottrk", "geojson", "obj", "glb"]
 

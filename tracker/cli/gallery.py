@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from tracker.cli.loading import loading
 from tracker.cli.options import RunDir
+from tracker.loading import loading
 
 File = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's file, such as fleet.json.")]
 Name = Annotated[str, Argument(metavar="NAME", help="The vehicle's name in the gallery.")]

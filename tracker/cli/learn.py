@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tracker.cli.loading import loading
 from tracker.errors import InputError
+from tracker.loading import loading
 
 
 def learn(

@@ -10,8 +10,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from tracker.cli.loading import loading
 from tracker.errors import InputError
+from tracker.loading import loading
 
 Measure = Literal["full", "shape", "paper", "paper-root"]
 

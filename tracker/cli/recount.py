@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from tracker.cli.loading import loading
 from tracker.cli.options import RunDir, Start, TimeZone
 from tracker.cli.run import describe
+from tracker.loading import loading
 from tracker.log.units import units_named
 
 

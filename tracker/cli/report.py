@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from tracker.cli.loading import loading
 from tracker.cli.options import Dates, Hours, Interval, RunDir, StudyUnits, Weekdays
 from tracker.errors import InputError
+from tracker.loading import loading
 
 
 def report(

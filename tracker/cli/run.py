@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from tracker.cli.loading import loading
 from tracker.cli.options import Dates, Hours, Json, Start, TimeZone, Weekdays
 from tracker.cli.watch import print_message, print_record
 from tracker.errors import InputError
+from tracker.loading import loading
 from tracker.log.units import Units, units_named
 from tracker.video.address import is_live
 

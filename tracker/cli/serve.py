@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tracker.cli.loading import loading
+from tracker.loading import loading
 
 WAKE_EVERY_S = 0.5  # on Windows, Ctrl-C does not interrupt a wait
 

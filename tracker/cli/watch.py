@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tracker.cli.loading import loading
 from tracker.cli.options import Json
+from tracker.loading import loading
 
 
 def watch(

@@ -10,9 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from numba.core import event
-
 from tracker.calibrate.scene import Scene, read_scene
+from tracker.compiled import on_compiling
 from tracker.detect.detector import detector_options
 from tracker.errors import InputError
 from tracker.log.clock import Clock
@@ -203,23 +202,8 @@ def _keeping(writer: LogWriter, folder: RunFolder) -> Iterator[None]:
     stop_sources()
 
 
-class _CompilingNotice(event.Listener):
-    """numba tells of compiling only when it has found nothing in its cache."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._has_told = progress, False
-
-    def on_start(self, _: object) -> None:
-        if not self._has_told:
-            self._has_told = True
-            self._progress("Compiling for this computer (first run only)", 0.0, None)
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
 def warm_up_aloud(progress: Progress) -> None:
-    with event.install_listener("numba:compile", _CompilingNotice(progress)):
+    with on_compiling(lambda: progress("Compiling for this computer (first run only)", 0.0, None)):
         warm_up()
 
 

@@ -1,43 +1,117 @@
-"""A tiny made-up passage that takes the tracker through every kernel."""
+"""A tiny made-up passage that takes the tracker through every kernel.
 
+If they must be compiled, a second process begins meanwhile on the largest, and the two meet through the cache.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 import cv2
 import numpy as np
+from filelock import FileLock, Timeout
 
+from tracker.compiled import cache_folder, on_compiling
 from tracker.fitting.flow import body_points
-from tracker.fitting.outline import COLUMNS, WEIGHTS
-from tracker.fitting.view import View
+from tracker.fitting.outline import outline_of
+from tracker.fitting.refit import Gaussian, refit
+from tracker.foreground.background import Evidence
 from tracker.foreground.steady import warped
 from tracker.foreground.wet import find_mirror
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
+from tracker.loading import seldom_collecting
 from tracker.shape.draw import world_from_vehicle
 from tracker.shape.model import load_model
+from tracker.tracking.body import fleet_of
+from tracker.tracking.finish import image_boxes
+from tracker.tracking.following import follow
 from tracker.tracking.ground import hide
+from tracker.tracking.identify import by_style, prior_of
+from tracker.tracking.method import METHODS, TRACKING
+from tracker.tracking.smoothing import SmoothPath
+from tracker.tracking.stage import Stage
+from tracker.tracking.sun import Sun
 from tracker.tracking.support import bodily
+from tracker.tracking.track import Track
 from tracker.tracking.tracker import Tracker
+from tracker.video.frame import Frame
+
+CAMERA = Camera.looking((192, 128), 190, (0, -14, 6), 22)
 
 
 @cache
 def rehearse() -> None:
-    camera, model = Camera.looking((192, 128), 190, (0, -14, 6), 22), load_model()
-    body = model.mesh("car", np.array([4.4, 1.8, 1.5]), np.zeros(1))[0]
-    tracker = Tracker(camera, model=model)
-    road = cv2.resize(np.random.default_rng(0).integers(80, 120, (32, 48), np.uint8), (192, 128))
+    with seldom_collecting(), ExitStack() as stack, on_compiling(lambda: stack.enter_context(_second_process())):
+        _rehearse_the_rest()
+        _rehearse_passage()
+
+
+@contextmanager
+def _second_process() -> Iterator[None]:
+    """Unless there is one core, or another program has started one."""
+    with ExitStack() as stack:
+        with suppress(Timeout):
+            if (os.cpu_count() or 1) > 1:
+                stack.enter_context(FileLock(cache_folder() / "second.lock", timeout=0))
+                paths = {"NUMBA_CACHE_DIR": str(cache_folder()), "PYTHONPATH": os.pathsep.join(sys.path)}
+                command, nowhere = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+                process = subprocess.Popen(command, env=os.environ | paths, stdin=nowhere, stderr=nowhere)
+                stack.enter_context(process)
+                stack.callback(process.kill)
+        yield
+
+
+def _staged_car() -> tuple[Track, Stage]:
+    car, planes = fleet_of(load_model()).bodies[0], np.zeros((3, *CAMERA.image_size[::-1]), np.uint8)
+    track = Track(car, *car.state(np.zeros(2), 0.0, 1.0, (1.0, 1.0, 1.0)), 0.0, last_luma=planes[0])
+    evidence = Evidence(Frame(0, 0.1, *planes), planes, planes[0], planes[0], planes[1:], None)
+    return track, Stage(evidence, Sun().setting(lens_of(CAMERA)), [track])
+
+
+def _rehearse_fits() -> None:
+    track, stage = _staged_car()
+    body, sun = track.body, Gaussian(stage.setting.sun, Sun().covariance)
+    prior = Gaussian(body.mean, body.covariance)
+    refit(body.mesh, [stage.view] * 2, np.zeros((2, 3)), 1.0, body.mean, prior, sun, stage.setting, TRACKING, (0.1,))
+    follow([track], stage, METHODS["full"])
+
+
+def _rehearse_the_rest() -> None:
+    """What only a swaying camera, a pole, a wet road, a neighbour's shadow or a queue would call on, and what the
+    passage would come to only once the second process has nothing left to do."""
+    blank, times_s = np.zeros((8, 8), np.uint8), np.arange(3.0)
+    find_mirror(blank, blank, blank, np.array([blank, blank]), 1, blank)
+    warped(blank, np.eye(2, 3), (0, 0, 8, 8))
+    hide(*np.zeros((3, 1), np.uint8))
+    SmoothPath(times_s, np.zeros((3, 2)), np.tile(np.eye(2), (3, 1, 1))).headings(times_s, times_s)
+    family = load_model().families["car"]
+    by_style(family, prior_of(family))
+    track, stage = _staged_car()
+    lens = stage.setting.lens
+    bodily(outline_of(track.body.mesh, track.parameters, lens, 8), stage.view)
+    body_points(track.parameters, track.outline, stage.view, lens)
+    image_boxes(track.body.mesh, track.body.mean, np.zeros((1, 3)), lens)
+    Sun().vote(track.parameters, stage.view, lens)
+
+
+def _rehearse_passage() -> None:
+    body = load_model().mesh("car", np.array([4.4, 1.8, 1.5]), np.zeros(1))[0]
+    tracker = Tracker(CAMERA)
+    road = cv2.resize(np.random.default_rng(0).integers(80, 120, (32, 48), np.uint8), CAMERA.image_size)
     for step in range(14):
         picture = road.copy()
         if step:
-            pixels = camera.image_from_world(world_from_vehicle(body, (0.6 * step - 4, 0), 0)).astype(np.int32)
+            pixels = CAMERA.image_from_world(world_from_vehicle(body, (0.6 * step - 4, 0), 0)).astype(np.int32)
             cv2.fillConvexPoly(picture, cv2.convexHull(pixels), 220)
             cv2.circle(picture, pixels.mean(0).astype(int).tolist(), 6, 30, cv2.FILLED)
         tracker.update(picture, step / 10)
     tracker.finish()
-    # What only a swaying camera, a pole, a wet road, a neighbour's shadow or a queue would call on.
-    blank, planes = np.zeros_like(road), np.zeros((3, *road.shape), np.uint8)
-    find_mirror(blank, blank, blank, planes, 1, blank)
-    view = View(road, road, (1.0, 0.0, 1.0, 0.0), planes, blank, planes, (0.0, 0.0), 1, blank[0] > 0, 0.5)
-    bodily(np.ones((4, COLUMNS)), view)
-    body_points(np.ones(WEIGHTS), np.ones((4, COLUMNS)), view, lens_of(camera))
-    warped(picture, np.eye(2, 3), (0, 0, 8, 8))
-    hide(*np.zeros((3, 1), np.uint8))
+
+
+if __name__ == "__main__":
+    with seldom_collecting():
+        _rehearse_fits()
