@@ -6,7 +6,8 @@ from pathlib import Path
 import tracker
 
 LAYERS = [
-    *("errors", "compiled", "geometry", "video", "detect", "shape", "simulate", "foreground", "fitting", "tracking"),
+    *("errors", "loading", "compiled", "compiled_list"),
+    *("geometry", "video", "detect", "shape", "simulate", "foreground", "fitting", "tracking"),
     *("calibrate", "learn", "recognise", "log", "study", "pipeline", "web", "cli", "__init__"),
 ]
 PACKAGE = Path(tracker.__file__).parent

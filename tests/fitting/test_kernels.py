@@ -18,10 +18,11 @@ from tracker.fitting.profiles import GreyStatistics, leave_out, mahalanobis, nor
 from tracker.fitting.search import FOUND_COLUMNS, MOVE, SEEN, STRENGTH, VARIANCE, Search, search
 from tracker.fitting.shadow_search import search_shadow
 from tracker.fitting.solver import ROBUST_SDS, Terms, solve
-from tracker.fitting.view import FRONT, SHADE, SLOTS, View
+from tracker.fitting.view import BLIND, FARTHER, FRONT, NEARER, SHADE, SLOTS, View, look
+from tracker.foreground.codes import CAST, UNSEEN
 from tracker.geometry.camera import Camera
 from tracker.geometry.inverse import inverse
-from tracker.geometry.lens import ground_point, lens_of, project, sample
+from tracker.geometry.lens import ground_point, lens_of, project, sample, sample_line
 from tracker.shape.draw import world_from_vehicle
 from tracker.shape.mesh import FINE
 from tracker.shape.model import load_model
@@ -58,6 +59,30 @@ def test_projection_and_sampling(random):
     assert sample(plane, u, v) == pytest.approx(
         map_coordinates(1.0 * plane, [[v], [u]], order=1, mode="nearest")[0], abs=0.6
     )
+
+
+@given(randoms)
+def test_a_line_is_sampled_as_its_points_are(random):
+    planes, line, out = random.integers(0, 256, (2, 9, 7), np.uint8), random.uniform(-2, 4, 4), np.empty((2, 6))
+    sample_line(*planes, tuple(line), *out)
+    expected = [[sample(plane, *(line[:2] + k * line[2:])) for k in range(6)] for plane in planes]
+    np.testing.assert_allclose(out, expected, atol=0.6)
+
+
+@given(randoms)
+def test_what_lies_at_a_place(random):
+    view = view_of(np.full(12, 100))
+    view.cover[:], view.code[:] = (
+        random.integers(0, 4, view.cover.shape),
+        random.choice([0, 5, UNSEEN], view.code.shape),
+    )
+    view.nearer[2] = True
+    for u in range(12):
+        (front, behind, shade), code = view.cover[:, 3, u].tolist(), view.code[3, u]
+        other = behind if front == view.slot else front
+        ground = BLIND if code == UNSEEN else NEARER if other == 2 else FARTHER if other else min(shade, CAST)
+        assert look(view, u + 0.2, 2.8) == (code, ground)
+    assert look(view, -1.0, 3.0) == (UNSEEN, BLIND)
 
 
 @given(families, randoms, suns)
@@ -107,7 +132,11 @@ def test_the_solver_agrees_with_a_dense_one_and_ignores_outliers(random):
         scaled = (np.einsum("vkp,vp->vk", rows, per_view(values)) - moves)[:, :-5] / ROBUST_SDS
         return np.append(ROBUST_SDS * np.sign(scaled) * np.sqrt(np.log1p(scaled**2)), per_view(values))
 
-    steps = solve(Terms(rows, moves, variances, np.ones(3)), np.eye(7), np.zeros((3, 7)), False).steps
+    steps, own, covariance, by_shared = solve(
+        Terms(rows, moves, variances, np.ones(3)), np.eye(7), np.zeros((3, 7)), False
+    )
+    np.testing.assert_allclose(by_shared, -np.linalg.solve(own[:, :3, :3], own[:, :3, 3:]))
+    np.testing.assert_allclose(covariance, np.linalg.inv(np.linalg.inv(np.linalg.inv(own)[:, 3:, 3:]).sum(0)))
     np.testing.assert_allclose(steps, per_view(least_squares(misses, truth).x), atol=0.12)
 
 

@@ -10,9 +10,11 @@ from scipy.ndimage import map_coordinates
 from tracker.foreground import subtract
 from tracker.foreground.codes import BRIGHTER, DARKER_THAN, FAINT, SAME, TEXTURED, TINTED, UNSEEN
 from tracker.foreground.empty_road import Samples
-from tracker.foreground.steady import warped
+from tracker.foreground.light import BAND_ROWS
+from tracker.foreground.steady import Steadier, align, enlarged, warped
 from tracker.foreground.wet import find_mirror
-from tracker.foreground.working import REPEAT_LEVELS, count_changes
+from tracker.foreground.working import REPEAT_LEVELS, change_between, working_size
+from tracker.geometry.camera import resize_pixels
 from tracker.video.frame import Frame
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -22,13 +24,13 @@ SHAPE = (11, 150)
 def random_inputs(random):
     model = np.float32([random.uniform(low, high, SHAPE) for low, high in ((0, 220), (-9, 9), (-9, 9), (0, 5))])
     planes = np.uint8([random.integers(low, high, SHAPE) for low, high in ((0, 256), (112, 144), (112, 144))])
-    return planes, model, np.float32(random.uniform(0.7, 1.3, SHAPE))
+    return planes, model, np.float32(random.uniform(0.7, 1.3, SHAPE))[::BAND_ROWS].repeat(BAND_ROWS, 0)[: SHAPE[0]]
 
 
 @given(randoms)
 def test_compare(random):
     (planes, model, gain), out = random_inputs(random), np.empty((5, *SHAPE), np.uint8)
-    subtract.compare(planes, model, gain, 16.0, out)
+    subtract.compare(planes, model, gain[::BAND_ROWS].copy(), 16.0, out)
     expected, seen = np.minimum(model[0] * gain, 239), np.maximum(planes[0] - 16.0, 0)
     ratio = (seen + subtract.DARK_FLOOR) / (expected + subtract.DARK_FLOOR)
     least = np.maximum(subtract.LEAST_CHANGE, subtract.NOISE_MULTIPLE * model[3])
@@ -66,7 +68,7 @@ def test_learning(random):
     expected[:, 1::4] += np.array([*(rates / 255 * change), np.minimum(rates / 255, subtract.NOISE_RATE) * noise])[
         :, 1::4
     ]
-    subtract.learn(planes, model, gain, 16.0, rates, (1, 4))
+    subtract.learn(planes, model, gain[::BAND_ROWS].copy(), 16.0, rates, (1, 4))
     np.testing.assert_allclose(model, expected, atol=1e-3)
 
     detail = planes[1].copy()
@@ -78,8 +80,9 @@ def test_learning(random):
 @given(randoms, st.integers(1, 1000))
 def test_changes_are_counted_until_there_are_enough(random, enough):
     first, second = random.integers(100, 130, (2, *SHAPE), np.uint8)
-    changes = (cv2.absdiff(first, second)[::2] > REPEAT_LEVELS).sum()
-    assert count_changes(first[::2], second[::2], enough) == min(changes, enough)
+    changes = (cv2.absdiff(first, second)[::2] > REPEAT_LEVELS).sum() / 2
+    counted = change_between(*(Frame(0, 0.0, luma, luma, luma) for luma in (first, second)), enough)
+    assert min(changes, enough) <= counted <= changes
 
 
 @given(randoms)
@@ -111,7 +114,50 @@ def test_the_warp_is_bilinear(random):
     sway = np.eye(2, 3) + random.normal(0, (0.02, 0.02, 6), (2, 3))
     across, down = np.tensordot(sway, [*np.indices((20, 70))[::-1], np.ones((20, 70))], 1)
     expected = map_coordinates(plane.astype(float), [down, across], order=1, mode="nearest")
-    np.testing.assert_allclose(warped(plane, sway, (70, 20)), expected, atol=1)
+    np.testing.assert_allclose(warped(plane, sway, (0, 0, 70, 20)), expected, atol=1)
+
+
+@given(randoms)
+def test_a_sway_is_the_same_at_full_size(random):
+    sway, pixel = np.eye(2, 3) + random.normal(0, (0.02, 0.02, 6), (2, 3)), random.uniform(0, 90, 2)
+    sizes = (160, 90), (720, 576)
+    moved = enlarged(sway, *sizes) @ [*resize_pixels(pixel, *sizes), 1]
+    np.testing.assert_allclose(moved, resize_pixels(sway @ [*pixel, 1], *sizes))
+
+
+def test_a_motion_that_takes_the_landmarks_off_the_picture_does_not_agree_with_it():
+    road = cv2.resize(np.random.default_rng(0).integers(40, 200, (30, 40), np.uint8), (320, 240))
+    landmarks, clear = Steadier(road)._landmarks, np.zeros_like(road)
+    assert align(cv2.blur(road, (3, 3)), landmarks, clear, np.zeros(4)) > 0.9
+    assert align(road, landmarks, clear, np.array([1600.0, -6900.0, 0.0, 0.0])) < 0.01
+
+
+def test_a_lock_on_the_wrong_lane_line_is_left():
+    road = np.tile(np.uint8(100 + 80 * (np.arange(320) % 14 < 3)), (240, 1))
+    road[40:200:9, 60:260] += np.uint8(np.random.default_rng(0).integers(0, 70, (18, 50)).repeat(4, 1))
+    steadier = Steadier(road)
+    steadier.motion[0] = 14.0
+    assert steadier.measure(road, np.zeros_like(road)) is None
+
+
+@pytest.mark.parametrize(
+    ("size", "working"),
+    [((320, 240), (320, 240)), ((800, 600), (554, 416)), ((960, 540), (480, 270)), ((1920, 1080), (640, 360))],
+)
+def test_the_working_picture_is_smaller_by_a_whole_factor_if_that_loses_little(size, working):
+    assert working_size(size) == working
+
+
+@pytest.mark.parametrize(("has_stood", "is_enough"), [(False, True), (True, False)])
+def test_a_short_start_shows_the_road_unless_a_car_stood_through_it(has_stood, is_enough):
+    road = cv2.blur(np.random.default_rng(1).integers(70, 130, (180, 320), np.uint8), (5, 5))
+
+    def frame(index):
+        picture, left = road.copy(), 20 if has_stood and index < 14 else 18 * index
+        picture[80:100, left : left + 30] = 220
+        return Frame.from_bgr(picture, float(index), index)
+
+    assert Samples.of(map(frame, range(16))).agree(2) == is_enough
 
 
 def test_the_road_is_found_under_cars_that_stand_on_it_most_of_the_time():

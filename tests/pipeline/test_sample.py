@@ -15,6 +15,4 @@ def test_each_vehicle_of_the_sample_is_logged_once_with_its_speed(tmp_path):
     truths = list(csv.DictReader((VIDEOS / "sample_truth.csv").read_text().splitlines()))
     assert summary.vehicles == len(truths)
     speeds_kmh = [row["speed_kmh"] for row in tracker.read_table(summary.folder, "crossings")]
-    # The lorry is left out: it changes family at the line, and reads slow there (docs/accuracy.md).
-    pairs = [(ours, truth) for ours, truth in zip(speeds_kmh, truths, strict=True) if truth["class"] != "truck"]
-    assert [ours for ours, _ in pairs] == pytest.approx([float(truth["speed_kmh"]) for _, truth in pairs], rel=0.02)
+    assert speeds_kmh == pytest.approx([float(truth["speed_kmh"]) for truth in truths], rel=0.02)

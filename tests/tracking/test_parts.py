@@ -16,7 +16,7 @@ from tracker.geometry.lens import lens_of
 from tracker.shape.model import load_model
 from tracker.simulate.scenes import passing, roadside_camera
 from tracker.simulate.simulation import Simulation
-from tracker.tracking.body import Body
+from tracker.tracking.body import fleet_of
 from tracker.tracking.cover import draw, footprint_of, paint, relate, separation, spans
 from tracker.tracking.finish import image_boxes
 from tracker.tracking.first_motion import find_motion
@@ -28,7 +28,7 @@ from tracker.tracking.sun import CANDIDATES, Sun, score_suns
 from tracker.tracking.support import SHADOW_BELOW, bodily, slide, support, unexplained, worth
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
-CAR, LENS = Body(load_model().families["car"]), lens_of(Camera.looking((320, 240), 300, (0, -16, 12), 36))
+CAR, LENS = fleet_of(load_model()).bodies[0], lens_of(Camera.looking((320, 240), 300, (0, -16, 12), 36))
 SETTING = Sun().setting(LENS)
 
 
@@ -62,7 +62,8 @@ def test_footprints_overlap_when_opencv_says_so(random):
 def test_the_nearer_vehicle_is_in_front_whichever_is_painted_first(near_slot):
     cars = np.array([car(0, 0), car(1, 2.1)])[:: 1 if near_slot == 1 else -1].copy()
     cover = np.zeros((3, 240, 320), np.uint8)
-    outlines, figures = map(np.array, zip(*(draw(CAR.mesh, own, LENS, SETTING.sun) for own in cars), strict=True))
+    outlines, figures = draw(CAR.fleet.meshes, np.zeros(2, int), np.pad(cars, ((0, 0), (FITTED, 0))), LENS, SETTING.sun)
+    np.testing.assert_array_equal(outlines, [outline_of(own) for own in cars])
     relations = paint(figures, LENS, cover)
     gap_m = 2.1 - np.exp(CAR.mean[1])
     np.testing.assert_allclose(relations.gaps_m, [[np.inf, gap_m], [gap_m, np.inf]])

@@ -6,7 +6,7 @@ This needs no outline, so it holds in a queue, where silhouettes run together.
 import numpy as np
 
 from tracker.compiled import brief, kernel, part
-from tracker.fitting.outline import HEADING, LOG_SIZE, WORLD, X, Y
+from tracker.fitting.outline import HEADING, WORLD, X, Y, size_of
 from tracker.fitting.view import NEARER, View, look
 from tracker.foreground.codes import SAME
 from tracker.geometry.lens import EYE, project, sample
@@ -20,7 +20,8 @@ MOST_STEPS, MOST_PLACES = 13, 400  # of a search: each way from the guess, and i
 @brief
 def body_points(parameters: np.ndarray, outline: np.ndarray, view: View, lens: np.ndarray) -> np.ndarray:
     """World points on the side of a vehicle that shows, between its outline and the spot that faces the camera."""
-    half = 0.5 * np.exp(parameters[LOG_SIZE : LOG_SIZE + 3])
+    length, width, height = size_of(parameters)
+    half = length / 2, width / 2, height / 2
     dx, dy, dz = lens[EYE] - parameters[X], lens[EYE + 1] - parameters[Y], lens[EYE + 2] - half[2]
     cos, sin = np.cos(parameters[HEADING]), np.sin(parameters[HEADING])
     out = 0.85 / max(abs(cos * dx + sin * dy) / half[0], abs(cos * dy - sin * dx) / half[1], abs(dz) / half[2])

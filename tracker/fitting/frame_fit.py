@@ -43,7 +43,7 @@ def fit_frame(
         )[1:]
         for k in range(points):
             terms.moves[0, k], terms.variances[0, k] = found[k, MOVE], found[k, VARIANCE]
-        steps, information = solve(terms, prior, pull, False)[:2]
+        steps, information = solve(terms, prior, pull, np.bool_(False))[:2]
         for i in range(size):
             parameters[i] += steps[0, i]
         limit_weights(parameters[WEIGHTS:], mesh.radius)

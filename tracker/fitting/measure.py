@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.compiled import kernel, part
-from tracker.fitting.outline import HEADING, LOG_SIZE, NO_SUN, NORMAL, WEIGHTS, WORLD, U, V, X, Y, posed, slopes, trace
+from tracker.fitting.outline import HEADING, LOG_SIZE, NORMAL, WEIGHTS, WORLD, U, V, X, Y, posed, slopes, trace
 from tracker.fitting.profiles import GreyModel
 from tracker.fitting.search import FOUND_COLUMNS, MOVE, VARIANCE, Search, search
 from tracker.fitting.shadow_search import search_shadow
@@ -60,11 +60,11 @@ def measure(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Fill `rows` with slopes. Return the outline, what was found (the body's points, then the shadow's) and the
     share of a measurement that each point is. `doubt` is the covariance of the parameters, and sets the gates."""
-    world = posed(mesh, parameters)
+    world, no_sun = posed(mesh, parameters), setting.sun[:0]  # with a constant, its callees would be compiled twice
     found = np.zeros((care.rays + care.shadow_rays, FOUND_COLUMNS))
-    outline = trace(mesh, world, setting.lens, NO_SUN, care.rays)
+    outline = trace(mesh, world, setting.lens, no_sun, care.rays)
     ground_px = np.empty(len(found))
-    slopes(mesh, parameters, setting.lens, NO_SUN, outline, rows[: care.rays], ground_px)
+    slopes(mesh, parameters, setting.lens, no_sun, outline, rows[: care.rays], ground_px)
     floors = np.empty(len(found))
     for k in range(care.rays):
         scale = pixels_per_metre(setting.lens, outline[k, WORLD], outline[k, WORLD + 1], outline[k, WORLD + 2])

@@ -146,7 +146,7 @@ def _rounds(
                 pulls[k, i] = 0.0
                 for j in range(HEADING, size):  # a position is only damped
                     pulls[k, i] += belief.information[i, j] * (belief.means[k, j] - values[k, j])
-        solution = solve(terms, belief.information, pulls, False)
+        solution = solve(terms, belief.information, pulls, np.bool_(False))
         for k in range(count):
             for i in range(size):
                 values[k, i] += solution.steps[k, i]

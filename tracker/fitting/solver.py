@@ -30,7 +30,7 @@ REWEIGHTINGS = 3
 
 
 @kernel
-def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool) -> Solution:
+def solve(terms: Terms, prior: np.ndarray, pulls: np.ndarray, absolute: bool | np.bool_) -> Solution:
     """Every view has the information `prior`, and its row of `pulls` is that times the way to the prior's mean.
     The loss is Cauchy's. With `absolute` it is the sum of distances [19, 20], and the second half of each view's
     terms holds the other components of the first.

@@ -33,13 +33,15 @@ def follow_light(luma: np.ndarray, background: np.ndarray, black: float, busy: n
     """Update each cell's gain: by the median change of the whole picture, then by its own small changes."""
     rows, columns = luma.shape[0] // SAMPLE_STEP_PX, luma.shape[1] // SAMPLE_STEP_PX
     high, wide = cells.shape
-    changes = np.full((rows, columns), np.inf)
+    changes = np.empty((rows, columns))
     counts = np.zeros(int(2 * _WIDEST_CHANGE * _BINS_PER_UNIT) + 1, np.int64)
-    total, cell_of = 0, np.arange(columns) * wide // columns
+    total, cell_of = 0, np.empty(columns, np.int64)
+    for j in range(columns):
+        cell_of[j] = j * wide // columns
     for i in range(rows):
         v, gains = i * SAMPLE_STEP_PX + 2, cells[i * high // rows]
         for j in range(columns):
-            u = j * SAMPLE_STEP_PX + 2
+            u, changes[i, j] = j * SAMPLE_STEP_PX + 2, np.inf
             if not busy[v, u] and background[v, u] > 15 and black + 4 < luma[v, u] < 232 + 20 * (black == 0):
                 seen, expected = luma[v, u] - black, background[v, u] * gains[cell_of[j]]
                 change = 2 * (seen - expected) / (seen + expected)  # the logarithm of their ratio, when that is small

@@ -194,7 +194,10 @@ def align(luma: np.ndarray, landmarks: np.ndarray, busy: np.ndarray, motion: np.
         normal[4, 4] += 1.0
         pull[2] -= STIFFNESS[2] * motion[2]
         pull[3] -= STIFFNESS[3] * motion[3]
-        step = (inverse(normal) * pull).sum(1)
+        step, covariance = np.zeros(5), inverse(normal)
+        for i in range(5):
+            for j in range(5):
+                step[i] += covariance[i, j] * pull[j]
         for i in range(4):
             motion[i] += step[i]
         gain *= min(max(1 + step[4], 0.7), 1.4)

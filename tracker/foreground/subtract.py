@@ -30,7 +30,7 @@ def compare(planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: floa
     for top in range(0, height, TILE_ROWS):
         rows, light = range(top, min(top + TILE_ROWS, height)), gain[top // BAND_ROWS]
         _glance(planes, model, light, F32(black), rows, stirred, out)
-        start = 0
+        start = np.int64(0)
         for left in range(0, width + TILE_COLUMNS, TILE_COLUMNS):
             if left >= width or _total(stirred[left : left + TILE_COLUMNS]) < STIRRED_PIXELS:
                 for row in rows if start < min(left, width) else range(0):

@@ -1,5 +1,6 @@
 """The small picture that subtraction and tracking work on."""
 
+import math
 from functools import cache
 
 import cv2
@@ -8,16 +9,16 @@ import numpy as np
 from tracker.video.frame import Frame
 
 WORKING_PIXELS = 640 * 360
-LEAST_SHARE = 0.55
+LEAST_SHARE = 0.55  # of those
 REPEAT_LEVELS = 12
 _SWEEPS = 4  # each takes rows from all over the picture, so that the first is likely to meet the traffic
 
 
 @cache
 def working_size(size: tuple[int, int]) -> tuple[int, int]:
-    shrink = max(1.0, np.sqrt(size[0] * size[1] / WORKING_PIXELS))
-    if LEAST_SHARE * np.ceil(shrink) ** 2 < shrink**2 and shrink > 1:
-        shrink = np.ceil(shrink)
+    shrink = max(1.0, math.sqrt(size[0] * size[1] / WORKING_PIXELS))
+    if (shrink / math.ceil(shrink)) ** 2 > LEAST_SHARE:  # a whole factor is quicker, and blurs evenly
+        shrink = math.ceil(shrink)
     return max(16, round(size[0] / shrink)), max(16, round(size[1] / shrink))
 
 

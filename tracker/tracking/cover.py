@@ -146,9 +146,9 @@ def paint(figures: np.ndarray, lens: np.ndarray, cover: np.ndarray) -> Relations
         first, columns = spans(figure[:SHADOW], height, width)
         _body(first, columns, k + 1, nearer[k], cover)
         first, columns = spans(figure[PATCH:BOX], height, width)
-        _shade(first, columns, cover[SHADE], 1, 0)
+        _shade(first, columns, cover[SHADE], np.uint8(1), np.uint8(0))
         first, columns = spans(figure[SHADOW:PATCH], height, width)
-        _shade(first, columns, cover[SHADE], 0, 2)
+        _shade(first, columns, cover[SHADE], np.uint8(0), np.uint8(2))
     return Relations(nearer, gaps_m, touching)
 
 
@@ -175,7 +175,7 @@ def _body(first: int, columns: np.ndarray, slot: int, nearer: np.ndarray, cover:
 
 
 @part
-def _shade(first: int, columns: np.ndarray, shade: np.ndarray, flag: int, count: int) -> None:
+def _shade(first: int, columns: np.ndarray, shade: np.ndarray, flag: np.uint8, count: np.uint8) -> None:
     for row in range(len(columns)):
         line = shade[first + row, columns[row, 0] : columns[row, 1]]
         for k in range(len(line)):

@@ -61,7 +61,9 @@ def _linearise(
     state: np.ndarray, shape_mean: np.ndarray, shape_covariance: np.ndarray, elapsed_s: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     size, x, y, heading = len(state), FITTED + X, FITTED + Y, FITTED + HEADING
-    transition, noise, new = np.eye(size), np.zeros((size, size)), state.copy()
+    transition, noise, new = np.zeros((size, size)), np.zeros((size, size)), state.copy()
+    for i in range(size):
+        transition[i, i] = 1.0
     driven, span_s = state[SPEED] * elapsed_s, abs(elapsed_s)
     course = state[heading] + 0.5 * driven * state[CURVATURE]
     cos, sin = np.cos(course), np.sin(course)
@@ -130,7 +132,7 @@ def take_shift(
 def take_fit(state: np.ndarray, covariance: np.ndarray, parameters: np.ndarray, fitted_covariance: np.ndarray) -> None:
     """Update in place with a fit that started from this state; speed and curvature follow by their correlation."""
     size = len(parameters)
-    regression = _product(covariance[:FITTED, FITTED:], inverse(covariance[FITTED:, FITTED:]))
+    regression = _product(covariance[:FITTED, FITTED:].copy(), inverse(covariance[FITTED:, FITTED:]))
     cross = _product(regression, fitted_covariance)
     for i in range(FITTED):
         for j in range(FITTED):

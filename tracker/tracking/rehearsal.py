@@ -16,9 +16,12 @@ from filelock import FileLock, Timeout
 
 from tracker.compiled import cache_folder, on_compiling
 from tracker.fitting.flow import body_points
-from tracker.fitting.outline import outline_of
+from tracker.fitting.frame_fit import fit_frame
+from tracker.fitting.measure import Setting
+from tracker.fitting.outline import COLUMNS, outline_of
 from tracker.fitting.refit import Gaussian, refit
-from tracker.foreground.background import Evidence
+from tracker.fitting.solver import Terms, solve
+from tracker.fitting.view import SLOTS, View
 from tracker.foreground.steady import warped
 from tracker.foreground.wet import find_mirror
 from tracker.geometry.camera import Camera
@@ -26,19 +29,16 @@ from tracker.geometry.lens import lens_of
 from tracker.loading import seldom_collecting
 from tracker.shape.draw import world_from_vehicle
 from tracker.shape.model import load_model
-from tracker.tracking.body import fleet_of
-from tracker.tracking.finish import image_boxes
-from tracker.tracking.following import follow
+from tracker.tracking.body import Body, fleet_of
+from tracker.tracking.carry import RESTS_ABOVE, Convoy, carry
 from tracker.tracking.ground import hide
 from tracker.tracking.identify import by_style, prior_of
-from tracker.tracking.method import METHODS, TRACKING
+from tracker.tracking.method import TRACKING
+from tracker.tracking.motion import FITTED
 from tracker.tracking.smoothing import SmoothPath
-from tracker.tracking.stage import Stage
 from tracker.tracking.sun import Sun
 from tracker.tracking.support import bodily
-from tracker.tracking.track import Track
 from tracker.tracking.tracker import Tracker
-from tracker.video.frame import Frame
 
 CAMERA = Camera.looking((192, 128), 190, (0, -14, 6), 22)
 
@@ -65,37 +65,40 @@ def _second_process() -> Iterator[None]:
         yield
 
 
-def _staged_car() -> tuple[Track, Stage]:
-    car, planes = fleet_of(load_model()).bodies[0], np.zeros((3, *CAMERA.image_size[::-1]), np.uint8)
-    track = Track(car, *car.state(np.zeros(2), 0.0, 1.0, (1.0, 1.0, 1.0)), 0.0, last_luma=planes[0])
-    evidence = Evidence(Frame(0, 0.1, *planes), planes, planes[0], planes[0], planes[1:], None)
-    return track, Stage(evidence, Sun().setting(lens_of(CAMERA)), [track])
+def _blank_view() -> tuple[Body, View, Setting]:
+    planes = np.zeros((3, *CAMERA.image_size[::-1]), np.uint8)
+    luma, nearer = planes[0], np.zeros(SLOTS, bool)
+    view = View(luma, luma, (1.0, 0.0, 1.0, 0.0), planes, luma, planes, (0.0, 0.0), 1, nearer, 0.5)
+    return fleet_of(load_model()).bodies[0], view, Sun().setting(lens_of(CAMERA))
 
 
 def _rehearse_fits() -> None:
-    track, stage = _staged_car()
-    body, sun = track.body, Gaussian(stage.setting.sun, Sun().covariance)
-    prior = Gaussian(body.mean, body.covariance)
-    refit(body.mesh, [stage.view] * 2, np.zeros((2, 3)), 1.0, body.mean, prior, sun, stage.setting, TRACKING, (0.1,))
-    follow([track], stage, METHODS["full"])
+    """The second process's share, in the order in which the first will want it."""
+    body, view, setting = _blank_view()
+    state, covariance = body.state(np.zeros(2), 0.0, 1.0, (1.0, 1.0, 1.0))
+    fit_frame(body.mesh, state[FITTED:], covariance[FITTED:, FITTED:].copy(), view, setting, TRACKING, 1)
+    orders = np.zeros((0, RESTS_ABOVE + 1))
+    convoy = Convoy(state[None][:0], covariance[None][:0], np.zeros((0, 1, COLUMNS)), view.nearer[None][:0], orders)
+    carry(body.fleet.meshes, body.fleet.size_ranges, convoy, view, view.luma, setting, TRACKING)
+    prior, sun = Gaussian(body.mean, body.covariance), Gaussian(setting.sun, Sun().covariance)
+    refit(body.mesh, [view, view], np.zeros((2, 3)), 1.0, body.mean, prior, sun, setting, TRACKING, (0.1,))
 
 
 def _rehearse_the_rest() -> None:
-    """What only a swaying camera, a pole, a wet road, a neighbour's shadow or a queue would call on, and what the
-    passage would come to only once the second process has nothing left to do."""
+    """What only a swaying camera, a pole, a wet road, a neighbour's shadow or a queue would call on; and what the
+    passage would come to only after waiting for the second process."""
     blank, times_s = np.zeros((8, 8), np.uint8), np.arange(3.0)
+    solve(Terms(np.zeros((1, 1, 4)), np.zeros((1, 1)), np.ones((1, 1)), np.ones(1)), np.eye(4), np.zeros((1, 4)), False)
     find_mirror(blank, blank, blank, np.array([blank, blank]), 1, blank)
     warped(blank, np.eye(2, 3), (0, 0, 8, 8))
     hide(*np.zeros((3, 1), np.uint8))
     SmoothPath(times_s, np.zeros((3, 2)), np.tile(np.eye(2), (3, 1, 1))).headings(times_s, times_s)
-    family = load_model().families["car"]
-    by_style(family, prior_of(family))
-    track, stage = _staged_car()
-    lens = stage.setting.lens
-    bodily(outline_of(track.body.mesh, track.parameters, lens, 8), stage.view)
-    body_points(track.parameters, track.outline, stage.view, lens)
-    image_boxes(track.body.mesh, track.body.mean, np.zeros((1, 3)), lens)
-    Sun().vote(track.parameters, stage.view, lens)
+    body, view, setting = _blank_view()
+    by_style(body.family, prior_of(body.family))
+    parameters = np.append(np.zeros(3), body.mean)
+    outline = outline_of(body.mesh, parameters, setting.lens, 8)
+    bodily(outline, view)
+    body_points(parameters, outline, view, setting.lens)
 
 
 def _rehearse_passage() -> None:
