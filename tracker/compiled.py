@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from filelock import FileLock
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Given a literal number, a callee is compiled again for that very number.
+as_variable = cast(Callable[[int], int], np.int64)
 
 
 def kernel(function: Function) -> Function:

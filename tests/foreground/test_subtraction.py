@@ -134,7 +134,7 @@ def test_a_motion_that_takes_the_landmarks_off_the_picture_does_not_agree_with_i
 
 def test_a_lock_on_the_wrong_lane_line_is_left():
     road = np.tile(np.uint8(100 + 80 * (np.arange(320) % 14 < 3)), (240, 1))
-    road[40:200:9, 60:260] += np.uint8(np.random.default_rng(0).integers(0, 70, (18, 50)).repeat(4, 1))
+    road[:100] = cv2.resize(np.random.default_rng(0).integers(60, 160, (25, 80), np.uint8), (320, 100))
     steadier = Steadier(road)
     steadier.motion[0] = 14.0
     assert steadier.measure(road, np.zeros_like(road)) is None
@@ -153,7 +153,7 @@ def test_a_short_start_shows_the_road_unless_a_car_stood_through_it(has_stood, i
     road = cv2.blur(np.random.default_rng(1).integers(70, 130, (180, 320), np.uint8), (5, 5))
 
     def frame(index):
-        picture, left = road.copy(), 20 if has_stood and index < 14 else 18 * index
+        picture, left = road.copy(), 20 if has_stood and index < 14 else 67 * index % 290
         picture[80:100, left : left + 30] = 220
         return Frame.from_bgr(picture, float(index), index)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import kernel, part
+from tracker.compiled import as_variable, kernel, part
 from tracker.fitting.outline import NORMAL, RAY, U, V
 from tracker.fitting.profiles import GreyModel, GreyStatistics, leave_out, mahalanobis, normalise
 from tracker.fitting.view import FARTHER, NEARER, View, look
@@ -96,7 +96,7 @@ def _search(
         _edges(scan, count, how, view.shade)
         side = ROOF if point[NORMAL + 1] < -0.6 else UNDERSIDE if point[NORMAL + 1] > 0.6 else SIDE
         # Boundary t lies between samples t and t + 1.
-        running, best, profile = 0.0, np.int64(0), found[k, PROFILE:]
+        running, best, profile = 0.0, as_variable(0), found[k, PROFILE:]
         region_weight, narrowness = how.region_weight * min(step, 1.0), 0.5 * (step / spread_px[k]) ** 2
         best_score = -np.inf
         for t in range(count - 1):

@@ -54,9 +54,9 @@ def look(view: View, u: float, v: float) -> tuple[int, int]:
         np.int64(view.cover[BEHIND, i, j]),
     )
     other = front + (front == view.slot) * (behind - front)
-    ground = min(np.int64(view.cover[SHADE, i, j]), CAST)
+    ground = min(int(np.int64(view.cover[SHADE, i, j])), CAST)
     hidden = (other > 0) * (FARTHER + np.int64(view.nearer[np.uintp(other)]))
-    return int(code), int(max(ground, hidden, BLIND * (code == UNSEEN)))
+    return int(code), max(ground, int(hidden), int(BLIND * (code == UNSEEN)))
 
 
 @inlined

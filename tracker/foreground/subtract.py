@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import kernel, leaf, part
+from tracker.compiled import as_variable, kernel, leaf, part
 from tracker.foreground.codes import BRIGHTER, DARKER_THAN, FAINT, SAME, TEXTURED, TINTED, UNSEEN
 from tracker.foreground.light import BAND_ROWS
 
@@ -30,7 +30,7 @@ def compare(planes: np.ndarray, model: np.ndarray, gain: np.ndarray, black: floa
     for top in range(0, height, TILE_ROWS):
         rows, light = range(top, min(top + TILE_ROWS, height)), gain[top // BAND_ROWS]
         _glance(planes, model, light, F32(black), rows, stirred, out)
-        start = np.int64(0)
+        start = as_variable(0)
         for left in range(0, width + TILE_COLUMNS, TILE_COLUMNS):
             if left >= width or _total(stirred[left : left + TILE_COLUMNS]) < STIRRED_PIXELS:
                 for row in rows if start < min(left, width) else range(0):

@@ -111,8 +111,8 @@ def sample_line(
 
 
 @part
-def _whole(pixels: float) -> np.int64:
-    return np.int64(pixels * _STEPS)
+def _whole(pixels: float) -> int:
+    return int(pixels * _STEPS)
 
 
 @part

@@ -27,7 +27,7 @@ from tracker.pipeline.lookout import Lookout
 from tracker.recognise.gallery import Gallery
 from tracker.shape.model import ShapeModel
 from tracker.tracking.records import Vehicle
-from tracker.tracking.tracker import LONGEST_STEP_S
+from tracker.tracking.tracker import LONGEST_GAP_S
 from tracker.video.address import Address
 from tracker.video.frame import Frame
 from tracker.video.link import FalseStamps, LinkError, Refused
@@ -134,7 +134,7 @@ class LiveRun:
         if not self._log.fits(stream.size, stream.pixel_aspect):
             raise LinkError(f"the picture is now {stream.size[0]}x{stream.size[1]}, which the scene does not fit")
         # More than the tracker's longest step, so that no track and no speed spans the break.
-        self._zero_s = self._time_s + 2 * LONGEST_STEP_S + (time.monotonic() - self._frame_at_s) * bool(self._time_s)
+        self._zero_s = self._time_s + 2 * LONGEST_GAP_S + (time.monotonic() - self._frame_at_s) * bool(self._time_s)
         steps_s, last_s, shed = self._steps_s, 0.0, 0
         try:
             for frame in frames:
@@ -142,7 +142,7 @@ class LiveRun:
                 last_s, shed = frame.time_s, stream.shed
                 if self._state == TRACKING:
                     self._shed += newly_shed
-                    if step_s > min(longest_step_s(median(steps_s)), LONGEST_STEP_S):
+                    if step_s > min(longest_step_s(median(steps_s)), LONGEST_GAP_S):
                         journal.miss(stream.unix_s(frame.time_s), BEHIND if newly_shed else MISSING)
                 steps_s.append(step_s / (newly_shed + 1))
                 self._track(frame, stream, journal)

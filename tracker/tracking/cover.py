@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import inlined, kernel, leaf, part
+from tracker.compiled import as_variable, inlined, kernel, leaf, part
 from tracker.fitting.outline import COLUMNS, HEADING, LOG_SIZE, U, V, X, Y, bounds, copy_table, posed, trace
 from tracker.fitting.view import BEHIND, FRONT, SHADE, SLOTS
 from tracker.geometry.lens import EYE, project
@@ -44,8 +44,8 @@ def draw(
     for k in range(len(states)):
         mesh, parameters = meshes[kinds[k]], states[k, FITTED:]
         world = posed(mesh, parameters)
-        copy_table(trace(mesh, world, lens, sun[:0], np.int64(COVER_RAYS)), outlines[k])
-        shadow = trace(mesh, world, lens, sun, np.int64(SHADOW_RAYS))
+        copy_table(trace(mesh, world, lens, sun[:0], as_variable(COVER_RAYS)), outlines[k])
+        shadow = trace(mesh, world, lens, sun, as_variable(SHADOW_RAYS))
         _fill_figure(outlines[k], shadow, footprint_of(parameters), lens, figures[k])
     return outlines, figures
 

@@ -22,7 +22,7 @@ from tracker.tracking.track import CloseUp, Track
 
 CHOOSING_VIEWS, PLACING_VIEWS, ALL_VIEWS = 4, 10, 16
 ROUGH_RAYS = 40  # for every round but the last
-FIRST_DOUBTS_M, RIVAL_DOUBTS_M = (0.22, 0.05), (0.15, 0.05)  # they end alike, so that their fits can be compared
+FIRST_DOUBTS_M, RIVAL_DOUBTS_M = (0.25, 0.07), (0.15, 0.07)  # they end alike, so that their fits can be compared
 CLEAR_QUALITY = 35.0  # with no better view, a pixel is so large that the last round finds each pose by itself
 SIZE_SLACK = 0.3  # the worse a fit is, the less the size that it found rules other families out
 RIVAL_SDS = 2.8

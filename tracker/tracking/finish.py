@@ -126,7 +126,7 @@ def _measurable(
     track: Track, final: FinalFit, times_s: np.ndarray, speeds_ms: np.ndarray, boxes: np.ndarray, size: tuple[int, int]
 ) -> tuple[int, int]:
     """The first and last row where the vehicle is in view, whole and large enough; failing that, the nearest thing."""
-    seen = np.interp(times_s, *zip(*((moment.time_s, moment.seen) for moment in track.moments), strict=True)) > 0
+    seen = np.interp(times_s, [m.time_s for m in track.moments], [m.seen for m in track.moments]) > 0
     whole = (boxes[:, :2] > 0).all(1) & (boxes[:, 2:] < size).all(1)
     large = (boxes[:, 2:] - boxes[:, :2]).prod(1) > (MEASURABLE * size[1]) ** 2
     # Before the first view that fits well, the path is little more than a guess.

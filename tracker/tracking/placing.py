@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.compiled import kernel
+from tracker.compiled import as_variable, kernel
 from tracker.fitting.flow import body_points, ground_shift
 from tracker.fitting.frame_fit import fit_frame, for_size
 from tracker.fitting.measure import Care, Setting, in_light
@@ -96,7 +96,7 @@ def _try_out(
     view, gaps_m = as_seen_by(common, common.slot, common.nearer.copy()), np.zeros(len(figures))
     middle_m = np.exp(parameters[LOG_SIZE + 2]) / 2
     for reach in slides:
-        outline = outline_of(mesh, parameters, lens, np.int64(SLIDING_RAYS))
+        outline = outline_of(mesh, parameters, lens, as_variable(SLIDING_RAYS))
         right, down = slide(outline, view, setting.odds, reach)
         u, v = project(lens, parameters[X], parameters[Y], middle_m)
         x, y = ground_point(lens, u + right, v + down, middle_m)
@@ -114,7 +114,7 @@ def _try_out(
         for j in range(len(found)):
             covariance[FITTED + i, FITTED + j] = fitted[i, j] + DOUBT_KEPT * doubt[i, j]
     relate(parameters, figures, lens, view.nearer, gaps_m)
-    outline = outline_of(mesh, parameters, lens, np.int64(COVER_RAYS))
+    outline = outline_of(mesh, parameters, lens, as_variable(COVER_RAYS))
     area_px, _, own_px, changed_px = support(outline, view)
     edges = EDGE_WORTH * (agreement - USUAL_AGREEMENT) * min(2 * seen, 1.0)
     return outline, gaps_m, worth(outline, view, setting.odds) + edges * own_px, area_px, own_px, changed_px, agreement

@@ -16,7 +16,7 @@ from tracker.tracking.placing import Trial, car_area_px, moves_as_one, try_out
 from tracker.tracking.stage import Stage
 from tracker.tracking.track import OWN_WAY_M, WAITING_MS, Track, boxes_meet
 
-SWITCH_MARGIN, RIVAL_ROUNDS = 0.05, 2
+SWITCH_MARGIN = 0.05
 VEHICLE_COST = 0.1
 SPLIT_BULK, SPLIT_AGREEMENT = 0.7, 0.6
 
@@ -70,7 +70,7 @@ def _rival(stage: Stage, track: Track, body: Body, care: Care, unit_px: float) -
     state, covariance = body.state(centre_m, track.heading, track.speed_ms, sds)
     state[CURVATURE] = track.state[CURVATURE]
     slides = (0.5, 0.2) if abs(longer_m) > 2 or track.agreement < 0.5 else ()
-    trial = try_out(stage, body, state, covariance, care, unit_px, RIVAL_ROUNDS, slides)
+    trial = try_out(stage, body, state, covariance, care, unit_px, slides=slides)
     return trial if trial.score > -math.inf else None
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tracker.compiled import brief, kernel, part
+from tracker.compiled import as_variable, brief, kernel, part
 from tracker.fitting.outline import U, V, bounds
 from tracker.fitting.view import BLIND, FARTHER, FRONT, NEARER, SHADE, View, brightness, look
 from tracker.foreground.codes import CAST, FAINT, LEVEL_BITS, SAME
@@ -52,7 +52,7 @@ def worth(outline: np.ndarray, view: View, odds: np.ndarray) -> float:
     total = 0.0
     for row in range(down // 2, len(columns), down):
         start, end = columns[row, 0], columns[row, 1]
-        is_inside, bare, bare_worth = start == 0, np.int64(0), 0.0
+        is_inside, bare, bare_worth = start == 0, as_variable(0), 0.0
         for column in range(start + across // 2, end, across):
             code, ground = look(view, float(column), float(first + row))
             if ground < FARTHER and (code in (SAME, FAINT) or odds[ground, code] < -0.5):
@@ -60,7 +60,7 @@ def worth(outline: np.ndarray, view: View, odds: np.ndarray) -> float:
                 bare_worth += HOLE_WORTH if code == SAME else DIM_WORTH
                 continue
             total += (bare_worth if is_inside else _rim_cost(bare, across)) + (ground < FARTHER)
-            is_inside, bare, bare_worth = True, np.int64(0), 0.0
+            is_inside, bare, bare_worth = True, as_variable(0), 0.0
         total += bare_worth if end == view.code.shape[1] and is_inside else _rim_cost(bare, across)
     return total * down * across
 
