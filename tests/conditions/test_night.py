@@ -29,6 +29,6 @@ def test_two_that_follow_closely_are_two():
 
 
 def test_by_day_lamps_are_not_looked_for(monkeypatch):
-    monkeypatch.delattr("tracker.tracking.night.find_lamps")
+    monkeypatch.delattr("tracker.tracking.night.night.find_lamps")
     (vehicle,), _ = watch(film([passing("van", 1.5, colour="white")], 3.0))
     assert not vehicle.timed_by_lamps

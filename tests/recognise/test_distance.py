@@ -16,7 +16,7 @@ from tracker.shape.model import load_model
 from tracker.shape.pdm import PointModel
 from tracker.shape.resample import resampled
 from tracker.shape.spline import CONTROL_POINTS
-from tracker.tracking.appearance import NOSE, SEEN
+from tracker.tracking.final.appearance import NOSE, SEEN
 
 
 def distance(a, b, measure="full"):

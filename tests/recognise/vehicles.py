@@ -8,7 +8,7 @@ from tests.log.examples import CAMERA, RATE, car, start_log
 from tracker.log.clock import Clock, parse_start
 from tracker.recognise.signatures import Fitted
 from tracker.shape.model import load_model
-from tracker.tracking.appearance import CELLS
+from tracker.tracking.final.appearance import CELLS
 
 
 def painted(luma, u=128, v=128, light=1.0):

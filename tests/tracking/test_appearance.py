@@ -8,7 +8,7 @@ from tracker.recognise.signatures import Fitted
 from tracker.shape.draw import world_from_vehicle
 from tracker.shape.model import load_model
 from tracker.simulate.scenes import one_vehicle, roadside_camera
-from tracker.tracking.appearance import CELLS, GRAZING, NOSE, SEEN, SIDE, TAIL, TOP, _gather
+from tracker.tracking.final.appearance import CELLS, GRAZING, NOSE, SEEN, SIDE, TAIL, TOP, _gather
 from tracker.tracking.tracker import Tracker
 
 AHEAD, BEHIND = (14, -9, 7), (-14, 8, 8)

@@ -9,8 +9,8 @@ from scipy.stats import multivariate_normal
 
 from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
-from tracker.tracking import course, smoothing
-from tracker.tracking.identify import with_priors
+from tracker.tracking.final import course, smoothing
+from tracker.tracking.final.identify import with_priors
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

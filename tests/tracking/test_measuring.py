@@ -10,7 +10,7 @@ from tests.tracking.driving import CAMERA, misplacement_m, simulate, speed_error
 from tracker.errors import InputError
 from tracker.simulate.render import Conditions, Sun
 from tracker.simulate.scenes import passing, roadside_camera
-from tracker.tracking.final_fit import FinalFitter
+from tracker.tracking.final.fit import FinalFitter
 from tracker.tracking.method import METHODS
 from tracker.tracking.tracker import Tracker
 

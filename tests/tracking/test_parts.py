@@ -18,12 +18,12 @@ from tracker.simulate.scenes import passing, roadside_camera
 from tracker.simulate.simulation import Simulation
 from tracker.tracking.body import fleet_of
 from tracker.tracking.cover import draw, footprint_of, paint, relate, separation, spans
-from tracker.tracking.finish import image_boxes
+from tracker.tracking.final.record import image_boxes
+from tracker.tracking.final.smoothing import SmoothPath
 from tracker.tracking.first_motion import find_motion
 from tracker.tracking.ground import hide, learn_occluders
 from tracker.tracking.motion import CURVATURE, FITTED, SWERVE_PER_M, predicted, take_fit, take_shift
 from tracker.tracking.restless import Restless, count_flickers
-from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.sun import CANDIDATES, Sun, score_suns
 from tracker.tracking.support import SHADOW_BELOW, bodily, slide, support, unexplained, worth
 

@@ -9,8 +9,8 @@ from tracker.shape.model import load_model
 from tracker.simulate.bodies import make_body
 from tracker.simulate.motion import Actor, Route
 from tracker.simulate.scenes import passing
-from tracker.tracking.claims import Claim, claims_in
-from tracker.tracking.testimony import Testimony as Said
+from tracker.tracking.witness.claims import Claim, claims_in
+from tracker.tracking.witness.testimony import Testimony as Said
 
 CALLED = {"pedestrian": "person", "van": "car"}
 

@@ -16,7 +16,7 @@ from tracker.fitting.refit import Gaussian
 from tracker.foreground.working import working_size
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 from tracker.tracking.method import method_named
 
 MOST_SPECIMENS, FEWEST_SPECIMENS = 32, 3

@@ -17,9 +17,9 @@ from tracker.geometry.lens import lens_of
 from tracker.shape.mesh import FINE
 from tracker.shape.model import Family, ShapeModel
 from tracker.shape.pdm import limit_weights
-from tracker.tracking.deviations import camera_doubt
-from tracker.tracking.finish import likeliest_name
-from tracker.tracking.identify import by_style
+from tracker.tracking.final.deviations import camera_doubt
+from tracker.tracking.final.identify import by_style
+from tracker.tracking.final.record import likeliest_name
 from tracker.tracking.records import Vehicle
 
 # Past this change in a camera's view or in its scale, a shape is fitted again and not merely stretched.

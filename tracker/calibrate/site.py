@@ -12,7 +12,7 @@ from tracker.fitting.outline import NO_SUN, NORMAL, WORLD, U, V, posed, trace
 from tracker.geometry.camera import Camera, resize_pixels
 from tracker.geometry.lens import lens_of
 from tracker.shape.mesh import FINE
-from tracker.tracking.finish import MEASURABLE
+from tracker.tracking.final.record import MEASURABLE
 from tracker.tracking.records import Vehicle
 
 # A place is good if a metre there spans this many pixels, and a pixel no more than this much ground.

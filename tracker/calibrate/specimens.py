@@ -12,8 +12,8 @@ from tracker.fitting.outline import HEADING
 from tracker.fitting.view import View
 from tracker.geometry.camera import Camera
 from tracker.shape.model import Family, ShapeModel
-from tracker.tracking.final_fit import FinalFit, best_views
-from tracker.tracking.phantoms import GOOD_AGREEMENT
+from tracker.tracking.final.fit import FinalFit, best_views
+from tracker.tracking.final.phantoms import GOOD_AGREEMENT
 
 MOST_VIEWS, FEWEST_VIEWS = 8, 3
 LEAST_AGREEMENT = 0.25

@@ -10,7 +10,7 @@ from tracker.learn.recover import recover
 from tracker.shape.mesh import FINE, vertices
 from tracker.shape.model import ShapeModel
 from tracker.shape.spline import CONTROL_POINTS
-from tracker.tracking.final_fit import FinalFit, best_views
+from tracker.tracking.final.fit import FinalFit, best_views
 from tracker.tracking.method import method_named
 from tracker.tracking.track import Track
 

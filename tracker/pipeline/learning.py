@@ -21,7 +21,7 @@ from tracker.pipeline.run import warm_up_aloud
 from tracker.pipeline.sources import open_sources
 from tracker.pipeline.survey import prepare_tracker
 from tracker.shape.model import Family, ShapeModel, load_model
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 from tracker.tracking.records import CLASSES
 from tracker.tracking.track import Track
 from tracker.video.recording import Recording

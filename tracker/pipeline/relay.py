@@ -12,7 +12,7 @@ from tracker.calibrate.scene import Scene
 from tracker.foreground.empty_road import Samples
 from tracker.geometry.camera import Camera
 from tracker.pipeline.drift import drifted, in_scene_pixels, measure_drift, unmatched_still, without_drift
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 from tracker.tracking.records import Step, Vehicle
 from tracker.tracking.track import Track
 from tracker.tracking.tracker import Tracker

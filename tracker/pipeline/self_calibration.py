@@ -28,7 +28,7 @@ from tracker.pipeline.stretches import parts_of
 from tracker.pipeline.survey import find_empty_road, find_provisional_camera
 from tracker.shape.model import load_model
 from tracker.study.period import Period
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 from tracker.tracking.provisional import CameraGuess
 from tracker.tracking.records import Vehicle
 from tracker.tracking.track import Track

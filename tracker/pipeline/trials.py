@@ -14,7 +14,7 @@ from tracker.errors import InputError
 from tracker.geometry.camera import Camera
 from tracker.pipeline.relay import Relay
 from tracker.shape.model import ShapeModel
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 from tracker.tracking.records import Vehicle
 
 FIRST_TRY, MOST_BETWEEN_TRIES = 4, 12  # new vehicles

@@ -7,7 +7,7 @@ import numpy as np
 from tracker.compiled import leaf
 from tracker.recognise.signatures import Signatures
 from tracker.recognise.surface import PROPORTIONS, SCALE
-from tracker.tracking.appearance import CELLS, NOSE, ROAD_ROW, SEEN, SIDE, SIDE_COLUMNS, TAIL, TOP
+from tracker.tracking.final.appearance import CELLS, NOSE, ROAD_ROW, SEEN, SIDE, SIDE_COLUMNS, TAIL, TOP
 
 
 class Cue(NamedTuple):

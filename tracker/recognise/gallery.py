@@ -15,7 +15,7 @@ from tracker.recognise.signatures import Fitted, Signatures, signatures_of
 from tracker.recognise.surface import MEASUREMENTS
 from tracker.recognise.verdict import SCALES, judge
 from tracker.shape.model import ShapeModel
-from tracker.tracking.appearance import UNSEEN_APPEARANCE
+from tracker.tracking.final.appearance import UNSEEN_APPEARANCE
 from tracker.tracking.records import Vehicle
 
 FORMAT_VERSION = 1

@@ -9,8 +9,8 @@ import numpy as np
 
 from tracker.recognise.surface import MEASUREMENTS, SCALE, measure_surfaces
 from tracker.shape.model import Family, ShapeModel
-from tracker.tracking.appearance import UNSEEN_APPEARANCE
-from tracker.tracking.finish import SIZE_ERROR
+from tracker.tracking.final.appearance import UNSEEN_APPEARANCE
+from tracker.tracking.final.record import SIZE_ERROR
 from tracker.tracking.records import Vehicle
 
 BATCH = 1000  # vehicles whose meshes are in memory at once
@@ -37,7 +37,7 @@ class Signatures(NamedTuple):
 
     surfaces: np.ndarray  # see surface.py
     variances: np.ndarray
-    appearances: np.ndarray  # see tracking/appearance.py
+    appearances: np.ndarray  # see tracking/final/appearance.py
 
 
 def signatures_of(vehicles: Iterable[Fitted]) -> Signatures:

@@ -31,11 +31,11 @@ from tracker.shape.draw import world_from_vehicle
 from tracker.shape.model import load_model
 from tracker.tracking.body import Body, fleet_of
 from tracker.tracking.carry import RESTS_ABOVE, Convoy, carry
+from tracker.tracking.final.identify import by_style, prior_of
+from tracker.tracking.final.smoothing import SmoothPath
 from tracker.tracking.ground import hide
-from tracker.tracking.identify import by_style, prior_of
 from tracker.tracking.method import TRACKING
 from tracker.tracking.motion import FITTED
-from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.sun import Sun
 from tracker.tracking.support import bodily
 from tracker.tracking.tracker import Tracker

@@ -12,7 +12,7 @@ from tracker.shape.model import Family
 from tracker.tracking.body import WALKING_MS, Body
 from tracker.tracking.cover import TOUCHING_PX
 from tracker.tracking.motion import FITTED, SPEED, predicted
-from tracker.tracking.testimony import Testimony
+from tracker.tracking.witness.testimony import Testimony
 from tracker.video.frame import Frame
 
 JUMP_M, YOUTH_S = 1.3, 2.3

@@ -21,17 +21,17 @@ from tracker.foreground.working import working_planes
 from tracker.geometry.camera import Camera, resize_pixels
 from tracker.shape.model import ShapeModel, load_model
 from tracker.tracking.clock import Clock
-from tracker.tracking.close_ups import keep_close_up
-from tracker.tracking.final_fit import FinalFit
-from tracker.tracking.finish import describe
-from tracker.tracking.finisher import Finisher
-from tracker.tracking.lamp_groups import Group
-from tracker.tracking.lamp_record import describe_lamps
+from tracker.tracking.final.close_ups import keep_close_up
+from tracker.tracking.final.finisher import Finisher
+from tracker.tracking.final.fit import FinalFit
+from tracker.tracking.final.phantoms import is_vehicle
+from tracker.tracking.final.record import describe
 from tracker.tracking.mask import foreground_mask
 from tracker.tracking.method import method_named
-from tracker.tracking.night import Night, is_glare
+from tracker.tracking.night.groups import Group
+from tracker.tracking.night.night import Night, is_glare
+from tracker.tracking.night.record import describe_lamps
 from tracker.tracking.pace import LONG_STEP_S, SHORT_STEP_S, Pace
-from tracker.tracking.phantoms import is_vehicle
 from tracker.tracking.provisional import CameraGuess
 from tracker.tracking.records import Sighting, Step, Vehicle
 from tracker.tracking.restless import Restless
@@ -39,7 +39,7 @@ from tracker.tracking.stage import Stage
 from tracker.tracking.track import Track
 from tracker.tracking.traffic import Traffic
 from tracker.tracking.vigil import Vigil, cut_short
-from tracker.tracking.witness import Witness
+from tracker.tracking.witness.witness import Witness
 from tracker.video.frame import Frame
 from tracker.video.timeline import Gap
 

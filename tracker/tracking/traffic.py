@@ -22,7 +22,7 @@ from tracker.tracking.roster import Roster
 from tracker.tracking.stage import Stage
 from tracker.tracking.sun import Sun
 from tracker.tracking.track import Track
-from tracker.tracking.witness import Witness
+from tracker.tracking.witness.witness import Witness
 
 FLOW_FRAMES = 4
 EXPLAIN_EVERY_S = 0.099

@@ -13,16 +13,16 @@ from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
 from tracker.tracking.births import SMALLEST_CAR
 from tracker.tracking.body import Body, fleet_of
-from tracker.tracking.box_fit import Placed, fit_box
-from tracker.tracking.claims import Claim
 from tracker.tracking.first_motion import BODY_HEIGHT_M, Motion, find_motion
 from tracker.tracking.ghosts import STILL_LEVELS
 from tracker.tracking.ground import Ground
 from tracker.tracking.motion import FITTED
 from tracker.tracking.roster import FIRST_REVIEW_S, SLOWEST_MS
 from tracker.tracking.stage import Stage
-from tracker.tracking.testimony import class_odds
 from tracker.tracking.track import Track
+from tracker.tracking.witness.box_fit import Placed, fit_box
+from tracker.tracking.witness.claims import Claim
+from tracker.tracking.witness.testimony import class_odds
 
 CLASS_WEIGHT, RARITY_WEIGHT, CHANGE_COST = 1.5, 0.4, 1.0
 LEAST_CLASS_ODDS, MOST_CAR_SHARE = -3.0, 0.5

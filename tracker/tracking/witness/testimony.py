@@ -6,7 +6,7 @@ import numpy as np
 
 from tracker.detect.boxes import KINDS, area
 from tracker.shape.model import Family
-from tracker.tracking.claims import Claim
+from tracker.tracking.witness.claims import Claim
 
 # Roughly how often a detector calls each of our classes a person, bicycle, motorcycle, car, bus and truck.
 CALLED = {

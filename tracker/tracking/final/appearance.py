@@ -16,7 +16,7 @@ from tracker.fitting.view import FRONT, View
 from tracker.geometry.lens import EYE, project, sample
 from tracker.shape.mesh import FINE
 from tracker.shape.model import Family
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 
 # Changing the cells changes what logs and galleries mean.
 SIDE_COLUMNS, SIDE_ROWS, TOP_CELLS, END_ROWS = 4, 3, 6, 3

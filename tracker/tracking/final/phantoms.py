@@ -1,14 +1,19 @@
-"""Tell the tracks that were vehicles from those that were not."""
+"""Tell the tracks that were vehicles from those that were not, and the vehicles that the model explains."""
 
 import math
 from statistics import median
 
-from tracker.tracking.body import PEDESTRIAN, SMALL_BULK
-from tracker.tracking.final_fit import FinalFit
+from tracker.geometry.inverse import inverse
+from tracker.tracking.body import PEDESTRIAN
+from tracker.tracking.final.fit import FinalFit
 from tracker.tracking.support import SHADOW_BELOW, bodily
 from tracker.tracking.track import Track
 
 GOOD_AGREEMENT, LEAST_EVIDENCE = 0.45, 0.1  # shares of the outline that lie on edges
+SURE_AGREEMENT, LEAST_AGREEMENT = 0.7, 0.28
+MOST_MISFIT = 0.115
+POOR_MISFIT, SURE_MISFIT = 0.75, 1.5  # times that, for a fit that is doubtful or sure on other grounds
+ODD_SIZE_SDS = 3.0
 UNEXPLAINED_PATH_M = 6.0
 FLEETING_S, FLEETING_M = 2.0, 3.0
 LEAST_OPEN = 0.25  # of its life, with most of it showing
@@ -32,10 +37,19 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     views = (close_up.view for close_up in final.close_ups)
     if track.attached_s and median(map(bodily, final.fit.edges, views)) < SHADOW_BELOW:
         return False
-    is_explained = final.fit.agreement >= GOOD_AGREEMENT
-    is_small = final.shape.mean[:3].sum() < SMALL_BULK
-    if is_small and max(moment.seen for moment in track.moments) < LEAST_SEEN:
+    fits_well = final.fit.agreement >= GOOD_AGREEMENT
+    if final.is_small and max(moment.seen for moment in track.moments) < LEAST_SEEN:
         return False  # any scrap at the picture's edge fits a part of a two-wheeler
-    if (is_small or not is_explained) and track.attached_s > PIECE * life_s:
+    if (final.is_small or not fits_well) and track.attached_s > PIECE * life_s:
         return False
-    return is_explained or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
+    return fits_well or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
+
+
+def is_explained(final: FinalFit) -> bool:
+    """Whether its family's outline meets the firm edges that were found."""
+    apart, agreement = final.shape.mean[:3] - final.family.mean[:3], final.fit.agreement
+    is_odd_size = apart @ inverse(final.family.covariance[:3, :3]) @ apart > ODD_SIZE_SDS**2
+    is_poor = is_odd_size or agreement <= GOOD_AGREEMENT
+    allowed = MOST_MISFIT * (SURE_MISFIT if agreement > SURE_AGREEMENT else POOR_MISFIT if is_poor else 1)
+    # The road shows through a two-wheeler, so its edges are not all on its outline.
+    return final.fit.misfit <= allowed * (2 if final.is_small else 1) and agreement >= LEAST_AGREEMENT

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracker.geometry.camera import Camera
-from tracker.tracking.trails import LAMP_HEIGHT_M, LOOK, PIXEL, PLACE, TIME, Trail
+from tracker.tracking.night.trails import LAMP_HEIGHT_M, LOOK, PIXEL, PLACE, TIME, Trail
 
 # Sizes are for a camera in true metres, and are scaled for one that is only guessed.
 PAIR_M, WIDE_PAIR_M, WIDEST_PAIR_M, LEVEL_M = 1.3, 1.7, 2.3, 1.0

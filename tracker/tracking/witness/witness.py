@@ -13,18 +13,18 @@ from tracker.foreground.background import Background, Evidence
 from tracker.geometry.camera import Camera
 from tracker.shape.model import ShapeModel
 from tracker.tracking.body import PEDESTRIAN
-from tracker.tracking.box_fit import box_of
-from tracker.tracking.claims import WEAK_SCORE, Claim, claims_in
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 from tracker.tracking.ground import Ground
-from tracker.tracking.looks import Looks
 from tracker.tracking.motion import SPEED
-from tracker.tracking.proposals import Present, Proposals
 from tracker.tracking.records import Vehicle
-from tracker.tracking.schedule import Schedule
 from tracker.tracking.stage import MOST_TRACKS, Stage
-from tracker.tracking.testimony import FAIR_FIT, SURE_FOR, Testimony
 from tracker.tracking.track import Track
+from tracker.tracking.witness.box_fit import box_of
+from tracker.tracking.witness.claims import WEAK_SCORE, Claim, claims_in
+from tracker.tracking.witness.looks import Looks
+from tracker.tracking.witness.proposals import Present, Proposals
+from tracker.tracking.witness.schedule import Schedule
+from tracker.tracking.witness.testimony import FAIR_FIT, SURE_FOR, Testimony
 
 MATCH, AGREE, TWIN, WITHIN = 0.3, 0.55, 0.45, 0.7  # overlaps of boxes
 SURE_SCORE = 0.38  # a box with less starts a track only if it is seen to move

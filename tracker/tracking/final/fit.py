@@ -14,10 +14,11 @@ from tracker.fitting.outline import LOG_SIZE
 from tracker.fitting.refit import Gaussian, Refit, refit
 from tracker.shape.mesh import FINE
 from tracker.shape.model import Family, ShapeModel
-from tracker.tracking.course import Course
-from tracker.tracking.identify import TEMPER, by_style, prior_of, speed_odds, style_odds
+from tracker.tracking.body import SMALL_BULK
+from tracker.tracking.final.course import Course
+from tracker.tracking.final.identify import TEMPER, by_style, prior_of, speed_odds, style_odds
+from tracker.tracking.final.smoothing import SmoothPath
 from tracker.tracking.method import Method, with_rays
-from tracker.tracking.smoothing import SmoothPath
 from tracker.tracking.track import CloseUp, Track
 
 CHOOSING_VIEWS, PLACING_VIEWS, ALL_VIEWS = 4, 10, 16
@@ -39,6 +40,10 @@ class FinalFit:
     close_ups: list[CloseUp]  # those that gave the shape
     fit: Refit
     setting: Setting  # the light and the edges, as known at the time
+
+    @property
+    def is_small(self) -> bool:
+        return bool(self.shape.mean[:3].sum() < SMALL_BULK)
 
 
 class FinalFitter:

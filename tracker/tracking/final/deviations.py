@@ -4,7 +4,7 @@ import numpy as np
 
 from tracker.geometry.camera import NUDGE, Camera
 from tracker.geometry.lens import EYE, FOCAL, ground_point, lens_of, project
-from tracker.tracking.final_fit import FinalFit
+from tracker.tracking.final.fit import FinalFit
 
 
 def path_doubt(final: FinalFit, camera: Camera) -> tuple[float, float]:

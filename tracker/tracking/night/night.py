@@ -11,10 +11,10 @@ from tracker.foreground.background import Evidence
 from tracker.foreground.codes import BRIGHTER, FAINT, LEVEL_BITS, UNSEEN
 from tracker.foreground.lamps import LAMP_SHARE, find_lamps
 from tracker.geometry.camera import Camera
-from tracker.tracking.lamp_groups import PAIR_M, Group
+from tracker.tracking.night.groups import PAIR_M, Group
+from tracker.tracking.night.trails import PIXEL, PLACE, TIME, Trail, Trails
 from tracker.tracking.records import Vehicle
 from tracker.tracking.track import Track
-from tracker.tracking.trails import PIXEL, PLACE, TIME, Trail, Trails
 
 SETTLE_EVERY_S, SETTLE_AFTER_S = 0.5, 1.0
 LEAST_PATH_M, LEAST_PATH_SHARE = 8.0, 0.08  # the latter of the picture's width

@@ -6,9 +6,9 @@ import numpy as np
 
 from tracker.fitting.outline import LOG_SIZE, WEIGHTS
 from tracker.tracking.body import Body, limit_size
-from tracker.tracking.claims import OUTWARD, Claim
-from tracker.tracking.finish import image_boxes
+from tracker.tracking.final.record import image_boxes
 from tracker.tracking.motion import FITTED
+from tracker.tracking.witness.claims import OUTWARD, Claim
 
 ROUNDS = 3
 NUDGE = 0.01

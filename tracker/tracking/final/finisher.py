@@ -13,7 +13,7 @@ import numpy as np
 
 from tracker.fitting.search import PART, PROFILE, first_statistics
 from tracker.shape.model import ShapeModel
-from tracker.tracking.final_fit import FinalFit, FinalFitter
+from tracker.tracking.final.fit import FinalFit, FinalFitter
 from tracker.tracking.method import Method
 from tracker.tracking.records import Vehicle
 from tracker.tracking.sun import Sun

@@ -13,19 +13,16 @@ from tracker.geometry.lens import lens_of, project
 from tracker.shape.draw import draw_shape
 from tracker.shape.mesh import COARSE, FINE, Mesh
 from tracker.shape.model import ShapeModel
-from tracker.tracking.appearance import appearance
-from tracker.tracking.body import SMALL_BULK
-from tracker.tracking.deviations import camera_doubt, path_doubt
-from tracker.tracking.final_fit import FinalFit
-from tracker.tracking.identify import colour_name
-from tracker.tracking.phantoms import GOOD_AGREEMENT
+from tracker.tracking.final.appearance import appearance
+from tracker.tracking.final.deviations import camera_doubt, path_doubt
+from tracker.tracking.final.fit import FinalFit
+from tracker.tracking.final.identify import colour_name
+from tracker.tracking.final.phantoms import is_explained
 from tracker.tracking.records import Outlines, Trajectory, Vehicle
 from tracker.tracking.track import Track
 
 SURE_CLASS = 0.5
 SURE_STYLE = 0.4
-MOST_MISFIT, LEAST_AGREEMENT = 0.115, 0.28
-POOR_MISFIT = 0.75  # of the most, for a fit whose agreement is not good
 PINNED_M, LINGERING_S, MOSTLY = 2.5, 7.0, 0.5
 MEASURABLE = 0.04  # the root of its box's area, as a share of the picture's height
 # What the fit cannot know about itself: a real body's departures from the model.
@@ -74,10 +71,7 @@ def describe(
         shift_px,
     )
 
-    # The road shows through a two-wheeler, so its edges are not all on its outline.
-    most_misfit = MOST_MISFIT * (2 if shape.mean[:3].sum() < SMALL_BULK else 1)
-    most_misfit *= 1 if final.fit.agreement > GOOD_AGREEMENT else POOR_MISFIT
-    unexplained = final.fit.misfit > most_misfit or final.fit.agreement < LEAST_AGREEMENT
+    unexplained = not is_explained(final)
     vehicle_class, style, confidence = likeliest_name(final.chances)
     edges = final.fit.edges.astype(np.float32)
     edges[..., :2] = resize_pixels(edges[..., :2], working_size, camera.image_size)
@@ -88,7 +82,7 @@ def describe(
         confidence=confidence,
         towing=family.name == "towing",
         colour=colour_name(max(track.close_ups, key=lambda close_up: close_up.quality)),
-        unexplained=bool(unexplained),
+        unexplained=unexplained,
         family=family.name,
         size_m=size_m,
         size_sd_m=size_m * np.sqrt(np.diag(shape.covariance)[:3] + SIZE_ERROR**2 + camera_size_sd**2),

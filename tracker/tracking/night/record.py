@@ -6,12 +6,12 @@ from tracker.geometry.camera import Camera
 from tracker.geometry.lens import lens_of
 from tracker.shape.mesh import COARSE
 from tracker.shape.model import ShapeModel
-from tracker.tracking.deviations import camera_doubt
-from tracker.tracking.finish import SPOT_SPEED_ERROR_MS, image_boxes
-from tracker.tracking.lamp_groups import Group
+from tracker.tracking.final.deviations import camera_doubt
+from tracker.tracking.final.record import SPOT_SPEED_ERROR_MS, image_boxes
+from tracker.tracking.final.smoothing import SmoothPath
+from tracker.tracking.night.groups import Group
+from tracker.tracking.night.trails import LAMP_HEIGHT_M, LAMP_HEIGHT_SD_M
 from tracker.tracking.records import Outlines, Trajectory, Vehicle
-from tracker.tracking.smoothing import SmoothPath
-from tracker.tracking.trails import LAMP_HEIGHT_M, LAMP_HEIGHT_SD_M
 
 LAMP_ERROR_PX, LAMP_ERROR_M = 0.7, 0.05
 MEASURED_WITHIN = 2.5  # times its least distance from the camera

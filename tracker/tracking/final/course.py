@@ -8,7 +8,7 @@ from scipy.ndimage import binary_opening
 
 from tracker.compiled import brief
 from tracker.geometry.lens import EYE, FOCAL
-from tracker.tracking.smoothing import SmoothPath
+from tracker.tracking.final.smoothing import SmoothPath
 from tracker.tracking.track import CloseUp, Track
 
 TRACKED_ERROR_PX, TRACKED_ERROR_M = 1.0, 0.25

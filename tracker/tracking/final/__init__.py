@@ -1,0 +1,1 @@
+"""Measuring a vehicle from all its views, once it has left."""

@@ -1,0 +1,1 @@
+"""Counting and timing vehicles by their lamps."""

@@ -1,0 +1,1 @@
+"""A detector's boxes as evidence for the tracker."""
