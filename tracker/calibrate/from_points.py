@@ -40,7 +40,6 @@ class PointCalibration:
     misses_px: np.ndarray  # (n,) from each pixel to where the camera puts its place; NaN if behind the camera
     misses_m: np.ndarray  # (n,) the same on the ground; NaN if the pixel is above the horizon
     focal_sd_px: float
-    height_sd_m: float
     distance_sd: float  # of a short distance among the points, and so of a speed, as a share of it
     cautions: list[str]
 
@@ -66,7 +65,6 @@ def camera_from_points(
         misses_px=_misses_px(camera, local),
         misses_m=_misses_m(camera, local),
         focal_sd_px=float(deviation_of(lambda each: each.parameters[0], camera)),
-        height_sd_m=_height_sd_m(camera),
         distance_sd=_distance_sd(camera, kept),
         cautions=cautions,
     )

@@ -14,6 +14,7 @@ from tracker.geometry.lens import EYE, project, sample
 LEAST_POINTS = 8
 MISMATCH_LEVELS = 12.0  # beyond this a point counts as wrong, however wrong
 SMALLEST_STEP_M = 0.2
+WIDE_STEPS = 8
 MOST_STEPS, MOST_PLACES = 13, 400  # of a search: each way from the guess, and in all if it is narrow
 
 
@@ -64,7 +65,7 @@ def ground_shift(
         steps[axis] = max(min(SMALLEST_STEP_M, 2.5 / pixels), 1 / pixels, reach[axis] / most_steps)
         counts[axis] = int(reach[axis] / steps[axis] + 0.3)
     if counts[0] or counts[1]:
-        best = np.inf
+        best, is_wide = np.inf, min(counts[0], counts[1]) >= WIDE_STEPS or counts[0] > MOST_STEPS
         for i in range(2 * counts[0] + 1):
             for j in range(2 * counts[1] + 1):
                 # Outward from the guess, so that a good match soon cuts the others short.
@@ -73,8 +74,12 @@ def ground_shift(
                 for k in range(count):
                     u = tracks[k, 0] + a * tracks[k, 2] + b * tracks[k, 4]
                     v = tracks[k, 1] + a * tracks[k, 3] + b * tracks[k, 5]
-                    inside = 0 <= u < before.shape[1] - 1 and 0 <= v < before.shape[0] - 1
-                    miss = abs(values[k] - sample(before, u, v)) if inside else 1.1 * MISMATCH_LEVELS
+                    if not (0 <= u < before.shape[1] - 1 and 0 <= v < before.shape[0] - 1):
+                        miss = 1.1 * MISMATCH_LEVELS
+                    elif is_wide:  # its steps are coarser than the nearest pixel
+                        miss = abs(values[k] - before[np.uintp(int(v + 0.5)), np.uintp(int(u + 0.5))])
+                    else:
+                        miss = abs(values[k] - sample(before, u, v))
                     cost += min(miss, 2 * MISMATCH_LEVELS)
                     if cost > best:
                         break

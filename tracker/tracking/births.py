@@ -20,7 +20,7 @@ from tracker.tracking.support import CASTER_M, SHADOW_BELOW, bodily, unexplained
 SMALLEST_CAR = 0.032  # the root of its silhouette's area, as a share of the picture's height
 SMALLEST_BLOB = 0.1  # of a car's silhouette there
 RETRY_S = 0.25
-RETRY_CELL_PX = 12
+RETRY_CELL_PX, MARGIN_PX = 12, 4
 MOST_TRIES = 4  # in one frame
 
 
@@ -71,12 +71,16 @@ class Births:
             inside = cv2.drawContours(
                 np.zeros((tall, wide), np.uint8), contours, k, 1, cv2.FILLED, offset=(-left, -top)
             )
-            pixels = 2.0 * (np.argwhere(inside * seeds[top : top + tall, left : left + wide])[:, ::-1] + (left, top))
-            if 4 * (area := len(pixels)) < 0.7 * SMALLEST_BLOB * car_px:
+            inside &= seeds[top : top + tall, left : left + wide]
+            if 4 * (area := cv2.countNonZero(inside)) < 0.7 * SMALLEST_BLOB * car_px:
                 continue
-            window = np.s_[max(2 * top - 4, 0) : 2 * (top + tall) + 4, max(2 * left - 4, 0) : 2 * (left + wide) + 4]
+            pixels = 2.0 * (cv2.findNonZero(inside).reshape(-1, 2) + (left, top))
+            above, before = min(2 * top, MARGIN_PX), min(2 * left, MARGIN_PX)
+            window = np.s_[
+                2 * top - above : 2 * (top + tall) + MARGIN_PX, 2 * left - before : 2 * (left + wide) + MARGIN_PX
+            ]
             region = np.zeros_like(stage.evidence.code[window])
-            region[tuple((pixels[:, ::-1] - (window[0].start, window[1].start)).astype(int).T)] = 1
+            region[above : above + 2 * tall : 2, before : before + 2 * wide : 2] = inside
             yield Blob(window, region, cell, pixels, ground_m, 4 * area, 4 * area / car_px)
             if (tries := tries + 1) == MOST_TRIES:
                 return
@@ -96,7 +100,8 @@ class Births:
             ]
         foot = np.sort(pixels[-max(len(pixels) // 20, 1) :], axis=0)[len(pixels) // 40]
         wide_m = 2.0 if blob.cars > 1.5 and self._turn % 4 < 2 else 4.0
-        near = blob.pixels[(np.abs(blob.pixels - foot) < (wide_m * scale, 2.5 * scale)).all(1)]
+        across, down = blob.pixels.T
+        near = blob.pixels[(np.abs(across - foot[0]) < wide_m * scale) & (np.abs(down - foot[1]) < 2.5 * scale)]
         return near if len(near) > 8 else blob.pixels
 
     def propose(self, stage: Stage, blob: Blob, pixels: np.ndarray, motion: Motion, before: Evidence) -> Trial | None:

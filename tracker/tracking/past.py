@@ -19,7 +19,7 @@ LOST_S = 2.5  # a track that ended in mid-picture waits this long for its vehicl
 LOST_STANDING_S = 60.0
 SNAPSHOT_S, SNAPSHOTS, SAME_LEVELS = 1.0, 120, 14.0
 SIDEWAYS_M = 1.6
-LONGEST_STRIDE_S, STRIDE_SIZES = 0.3, 0.15  # going back, a frame is passed over if less than both have gone by
+LONGEST_STRIDE_S, STRIDE_SIZES = 0.3, 0.4  # going back, a frame is passed over if less than both have gone by
 
 
 class Past:

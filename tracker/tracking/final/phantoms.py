@@ -18,6 +18,7 @@ UNEXPLAINED_PATH_M = 6.0
 FLEETING_S, FLEETING_M = 2.0, 3.0
 LEAST_OPEN = 0.25  # of its life, with most of it showing
 LEAST_SEEN = 0.5  # of its outline, at best
+CLINGING_S, GLIMPSED = 1.0, 10.0  # beside a larger vehicle, and the quality of its best view
 PIECE = 0.65  # of its life, beside a larger vehicle
 
 
@@ -34,6 +35,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
         return False
     if not track.proof_px and track.open_s < min(LEAST_OPEN * life_s, FLEETING_S):
         return False  # it only ever peeped from behind another, as that one's roof rack would
+    if track.attached_s > CLINGING_S and max(close_up.quality for close_up in track.close_ups) < GLIMPSED:
+        return False  # the top of a tall one can pass for a car that follows it, half hidden
     views = (close_up.view for close_up in final.close_ups)
     if track.attached_s and median(map(bodily, final.fit.edges, views)) < SHADOW_BELOW:
         return False
