@@ -6,7 +6,7 @@ from pathlib import Path
 import tracker
 
 LAYERS = [
-    *("errors", "loading", "compiled", "compiled_list"),
+    *("errors", "heap", "loading", "compiled", "compiled_list"),
     *("geometry", "video", "detect", "shape", "simulate", "foreground", "fitting", "tracking"),
     *("calibrate", "learn", "recognise", "log", "study", "pipeline", "web", "cli", "__init__"),
 ]

@@ -2,7 +2,12 @@
 
 import subprocess
 import sys
+import threading
 from pathlib import Path
+
+from filelock import FileLock
+
+from tracker.compiled import _one_process_at_a_time
 
 PROGRAM = """
 import sys
@@ -31,3 +36,13 @@ print(sorted(loaded() - rehearsed))
 def test_the_warm_up_reaches_every_kernel_that_tracking_calls():
     root = Path(__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=root, text=True).strip() == "[]"
+
+
+def test_a_kernel_is_not_compiled_while_another_process_has_its_lock(tmp_path):
+    lock_path, compiled = tmp_path / "kernel.lock", threading.Event()
+    load = threading.Thread(target=_one_process_at_a_time(lambda _: compiled.set(), lock_path), args=[()])
+    with FileLock(lock_path):
+        load.start()
+        assert not compiled.wait(0.2)
+    load.join()
+    assert compiled.is_set()

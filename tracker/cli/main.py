@@ -19,6 +19,7 @@ from tracker.cli.secrets import censored
 from tracker.cli.serve import serve
 from tracker.cli.watch import watch
 from tracker.errors import InputError
+from tracker.heap import share_one_heap
 
 BAD_INPUT = 2
 
@@ -46,6 +47,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     # Our matrices are small, and BLAS threads that spin while they wait take cores from other cameras and workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    share_one_heap()
     sys.stderr = censored(sys.stderr, sys.argv[1:] if arguments is None else arguments)
     try:
         app(arguments, prog_name="roadshape")

@@ -14,6 +14,7 @@ import numpy as np
 from tracker.calibrate.scene import Scene
 from tracker.errors import InputError
 from tracker.geometry.camera import Camera
+from tracker.heap import give_back
 from tracker.pipeline.drift import drifted, in_scene_pixels, measure_drift, unmatched_still
 from tracker.pipeline.new_view import Detour
 from tracker.pipeline.stretches import Stretch
@@ -70,8 +71,10 @@ class Follower:
     def __init__(self, stretch: Stretch, setup: Setup) -> None:
         """Looks ahead in the footage, which takes a moment."""
         self._stretch, scene = stretch, setup.scene
-        self._open = partial(Excerpt, stretch.parts, stretch.from_s, setup.size, setup.pixel_aspect, setup.frame_rate)
-        self._excerpt = self._open()
+        if stretch.from_s > 0:
+            give_back()  # what the last stretch held
+        excerpt = partial(Excerpt, stretch.parts, stretch.from_s, setup.size, setup.pixel_aspect, setup.frame_rate)
+        self._excerpt = excerpt()
         self._drift_px = np.zeros(2)
         if stretch.from_s > 0 and scene.camera:
             with closing(self._excerpt.frames()) as frames:
@@ -83,7 +86,7 @@ class Follower:
             self._excerpt, drifted(scene, self._drift_px), scene_picture=still, helper=self._helper, **setup.options
         )
         self._camera, self._on_frame = scene.camera, setup.on_frame
-        self._detour = Detour(scene, setup.options, replay=self._replay)
+        self._detour = Detour(scene, setup.options, replay=partial(_replay, excerpt, stretch.from_s))
         self._part = next(part.number for part in stretch.parts if part.limit_s > stretch.start_s)
         self._run_in_frames = self._frames = 0
         self._read_to_s = self._reach_s = self._reported_s = stretch.start_s
@@ -141,14 +144,6 @@ class Follower:
             self._run_in_frames += 1
         return step
 
-    def _replay(self, first: Frame, until_s: float) -> Iterator[Frame]:
-        from_s = self._stretch.from_s
-        with closing(self._open().frames(first.time_s - from_s)) as frames:
-            for frame in frames:
-                if (time_s := round(from_s + frame.time_s, 9)) > until_s:
-                    return
-                yield frame.at(first.index + frame.index, time_s)
-
     def _has_run_out(self, frame: Frame, step: Step) -> bool:
         if frame.time_s < self._stretch.end_s + LEAST_RUN_OUT_S:
             self._awaited = step.current
@@ -196,6 +191,14 @@ class Follower:
         advance = Advance(self._vehicles, self._gaps, camera, max(start_s, detour.from_s), self._part, *counts, is_end)
         self._vehicles, self._gaps, self._reported_s = [], [], self._read_to_s
         return advance
+
+
+def _replay(excerpt: Callable[[], Excerpt], from_s: float, first: Frame, until_s: float) -> Iterator[Frame]:
+    with closing(excerpt().frames(first.time_s - from_s)) as frames:
+        for frame in frames:
+            if (time_s := round(from_s + frame.time_s, 9)) > until_s:
+                return
+            yield frame.at(first.index + frame.index, time_s)
 
 
 def _shared_helper(size: tuple[int, int]) -> Executor | None:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 
@@ -220,7 +220,7 @@ class Tracker:
         self._witness = self._detector and Witness(self._detector, self._people, camera, self.model, background)
         self._traffic = Traffic(camera, self.model, self._method, background, self._ids, self._witness)
         self._restless, self._wetness = Restless(), Wetness()
-        self._night = Night(camera, self._describe_lamps)
+        self._night = Night(camera, partial(_describe_lamps, self._clock, self._vigil, self._ids, self.model))
         self._finisher = Finisher(self.model, self._method, self._traffic.lens, self._traffic.sun, self._helper)
 
     def _improve_guess(self, evidence: Evidence) -> None:
@@ -273,9 +273,11 @@ class Tracker:
             return describe(track, final, self.model, view, self._background.size, frames)
         return None
 
-    def _describe_lamps(self, group: Group) -> Vehicle:
-        frames = self._clock.between(group.times_s[0], group.times_s[-1])
-        return self._vigil.in_scene(describe_lamps(group, next(self._ids), self.model, self._vigil.view, frames))
+
+def _describe_lamps(clock: Clock, vigil: Vigil, ids: Iterator[int], model: ShapeModel, group: Group) -> Vehicle:
+    """Not a method: a tracker that referred to itself would keep its pictures long after it was dropped."""
+    frames = clock.between(group.times_s[0], group.times_s[-1])
+    return vigil.in_scene(describe_lamps(group, next(ids), model, vigil.view, frames))
 
 
 def warm_up() -> None:
