@@ -17,6 +17,7 @@ from tracker.tracking.stage import Stage
 BODY_HEIGHT_M = 0.7  # of a typical visible point
 FLOW_POINTS = 48
 FASTEST_MS, SLOW_MS, SIDEWAYS_MS = 55.0, 7.0, 1.0
+FASTEST_IN_LANE_MS = 85.0  # a guessed camera or a wrong frame rate can make traffic seem that fast
 MEASURED_MS = 12.0  # one step is long enough to measure a speed above this
 CLEAR_SHARE, LEAST_SHARE = 0.75, 0.51  # of the points, that a motion explains
 LANE_SD = 0.1
@@ -65,7 +66,7 @@ def find_motion(
 
     # A search can take only so many steps, so the narrow ones see what the widest would step over.
     x, y = (points[len(points) // 2, :2] - lens[EYE : EYE + 2]).tolist()
-    searches = [] if axis is None else [(axis, (FASTEST_MS, SIDEWAYS_MS))]
+    searches = [] if axis is None else [(axis, (FASTEST_IN_LANE_MS, SIDEWAYS_MS))]
     any_way_ms = (SLOW_MS,) if searches and keeps_lane else (FASTEST_MS, SLOW_MS)
     searches += [(math.atan2(y, x), (reach_ms, reach_ms)) for reach_ms in any_way_ms]
     matches: list[_Match] = []

@@ -10,7 +10,7 @@ from tracker.tracking.support import SHADOW_BELOW, bodily
 from tracker.tracking.track import Track
 
 GOOD_AGREEMENT, LEAST_EVIDENCE = 0.45, 0.1  # shares of the outline that lie on edges
-SURE_AGREEMENT, LEAST_AGREEMENT = 0.7, 0.28
+SURE_AGREEMENT, FAIR_AGREEMENT, LEAST_AGREEMENT = 0.7, 0.4, 0.28
 MOST_MISFIT = 0.115
 POOR_MISFIT, SURE_MISFIT = 0.75, 1.5  # times that, for a fit that is doubtful or sure on other grounds
 ODD_SIZE_SDS = 3.0
@@ -18,7 +18,8 @@ UNEXPLAINED_PATH_M = 6.0
 FLEETING_S, FLEETING_M = 2.0, 3.0
 LEAST_OPEN = 0.25  # of its life, with most of it showing
 LEAST_SEEN = 0.5  # of its outline, at best
-CLINGING_S, GLIMPSED = 1.0, 10.0  # beside a larger vehicle, and the quality of its best view
+CLINGING_S = 1.0  # beside a larger vehicle
+GLIMPSED, CLEAR_VIEW = 10.0, 40.0  # qualities of its best view
 PIECE = 0.65  # of its life, beside a larger vehicle
 
 
@@ -31,11 +32,13 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     life_s = track.moments[-1].time_s - track.born_s
     places = [(m.x, m.y) for m in track.moments if m.time_s >= track.born_s] or [(0.0, 0.0)]
     path_m = math.hypot(*(max(each) - min(each) for each in zip(*places, strict=True)))
-    if not track.proof_px and life_s < FLEETING_S and (track.is_lost or path_m < FLEETING_M):
+    quality = max(close_up.quality for close_up in track.close_ups)
+    was_clear = quality > CLEAR_VIEW and final.fit.agreement > FAIR_AGREEMENT
+    if not track.proof_px and life_s < FLEETING_S and ((track.is_lost and not was_clear) or path_m < FLEETING_M):
         return False
     if not track.proof_px and track.open_s < min(LEAST_OPEN * life_s, FLEETING_S):
         return False  # it only ever peeped from behind another, as that one's roof rack would
-    if track.attached_s > CLINGING_S and max(close_up.quality for close_up in track.close_ups) < GLIMPSED:
+    if track.attached_s > CLINGING_S and quality < GLIMPSED:
         return False  # the top of a tall one can pass for a car that follows it, half hidden
     views = (close_up.view for close_up in final.close_ups)
     if track.attached_s and median(map(bodily, final.fit.edges, views)) < SHADOW_BELOW:
@@ -43,7 +46,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     fits_well = final.fit.agreement >= GOOD_AGREEMENT
     if final.is_small and max(moment.seen for moment in track.moments) < LEAST_SEEN:
         return False  # any scrap at the picture's edge fits a part of a two-wheeler
-    if (final.is_small or not fits_well) and track.attached_s > PIECE * life_s:
+    went_alone = fits_well and life_s - track.attached_s > FLEETING_S  # far off, it may only have caught up
+    if (final.is_small or not fits_well) and track.attached_s > PIECE * life_s and not went_alone:
         return False
     return fits_well or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
 
