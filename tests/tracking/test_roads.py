@@ -1,5 +1,7 @@
 """Each way in which background subtraction is known to fail."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from tracker.simulate.motion import Actor, Route, stop_and_wait
 from tracker.simulate.render import Conditions, Sun
 from tracker.simulate.scenery import Pole, Tree
 from tracker.simulate.scenes import passing, roadside_camera
+from tracker.tracking.tracker import Tracker
 
 SIDE = roadside_camera((480, 270), (0, -22, 7), 70)
 
@@ -119,3 +122,13 @@ def test_regions_decide_what_is_seen():
     everything, corner = [(0, 0), (480, 0), (480, 270), (0, 270)], [(470, 260), (480, 260), (480, 270)]
     assert len(track(simulation, frames, watch=[road])) == 1
     assert track(simulation, frames, watch=[corner]) == track(simulation, frames, ignore=[everything]) == []
+
+
+def test_a_step_says_whether_its_sightings_are_of_that_frame():
+    simulation = simulate([passing("saloon", 2)], 3, rate=25)
+    tracker = Tracker(simulation.camera)
+    steps = [tracker.update(frame) for frame in simulation.frames()]
+    pairs = [(last, step) for last, step in pairwise(steps) if last.current and step.current]
+    has_moved = [(last.current[0].position_m != step.current[0].position_m).any() for last, step in pairs]
+    assert has_moved == [step.is_fresh for _, step in pairs]
+    assert 0 < sum(has_moved) < len(pairs)

@@ -75,3 +75,4 @@ class Step:
 
     current: list[Sighting]
     finished: list[Vehicle]
+    is_fresh: bool = True  # if not, the frame was passed over, and `current` is of an earlier one

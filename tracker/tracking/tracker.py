@@ -95,7 +95,7 @@ class Tracker:
             return Step([], [])
         if not self._pace.takes(frame, self._stage.evidence.frame if self._stage else None):
             self._clock.tick(frame.index, frame.time_s, self._shift_px)
-            return Step(self._current, [])
+            return Step(self._current, [], is_fresh=False)
         elapsed_s = frame.time_s - self._stage.time_s if self._stage else SHORT_STEP_S
         finished = self.finish() if elapsed_s > LONGEST_GAP_S else []
         evidence = self._subtract(frame)

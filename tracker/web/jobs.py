@@ -46,7 +46,8 @@ class Job:
 
     def show(self, frame: Frame, step: Step, camera: Camera | None) -> None:
         """Only noted here. A picture is made if a page asks for one."""
-        self.latest = frame, step, camera
+        if step.is_fresh:  # or the outlines would trail their vehicles
+            self.latest = frame, step, camera
 
     def note_health(self, health: dict[str, Any]) -> None:
         self.health = health
