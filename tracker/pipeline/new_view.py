@@ -158,7 +158,7 @@ class Detour:
                 self.camera, self.from_s = None, frame.time_s
             if is_lost:
                 self._view = self._opened(frame, scene_camera)
-            return Step(self._renumbered(step.current), self._renumbered(step.finished))
+            return Step(self._renumbered(step.current), self._renumbered(step.finished), step.is_fresh)
         if is_lost and not view.has_moved:
             return Step([], self._numbered(view.update(frame), view))
         self._view = self._opened(frame, scene_camera) if is_lost else None
