@@ -40,7 +40,8 @@ def find_empty_road(recording: Recording) -> EmptyRoad | None:
     if not few:
         return None
     if len(few) == SAMPLES // 2:
-        return Samples.of(chain(few, frames)).empty_road()
+        handed_over = (few.pop(0) for _ in range(len(few)))  # so that their memory serves again
+        return Samples.of(chain(handed_over, frames)).empty_road()
     later = [frame for frame in few if frame.time_s > SHORT_START_S]
     if len(later) >= FEWEST_LATER:
         samples = Samples.of(chain(_start_of(recording, few[0], SHORT_START_S, SAMPLES // 2), later))

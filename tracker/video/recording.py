@@ -20,6 +20,7 @@ __all__ = ["Gap", "Recording"]
 MIN_RATE, MAX_RATE = 0.001, 10_000
 # Enough to even out a keyframe, or a frame that is slow to track. Small ones are quick, so it takes more of them.
 FEWEST_AHEAD, MOST_AHEAD, PIXELS_AHEAD = 12, 64, 36e6
+GLIMPSES_AHEAD = 4
 
 
 class Recording:
@@ -52,6 +53,7 @@ class Recording:
         self.gaps.clear()
         timeline = Timeline(self.step_s, self.gaps, from_zero=from_s <= 0)
         ahead = min(max(int(PIXELS_AHEAD / math.prod(self.size)), FEWEST_AHEAD), MOST_AHEAD)
+        ahead = ahead if skip_spare else ahead // 2  # about half of those would be repeats, which take no memory
         with closing(prefetched(self._source.pictures(from_s, skip_spare), ahead, helper)) as pictures:
             yield from timeline.frames(pictures)
         timeline.finish(self._source.missing_end_s)
@@ -63,7 +65,7 @@ class Recording:
         step_s = self._source.step_s
         schedule = Schedule(start_s, end_s, every_s, slack_s=step_s / 4)
         last_s = -1.0
-        with closing(prefetched(self._source.glimpses(schedule, keyframes_only), FEWEST_AHEAD)) as pictures:
+        with closing(prefetched(self._source.glimpses(schedule, keyframes_only), GLIMPSES_AHEAD)) as pictures:
             for picture in pictures:
                 if picture.image is not None and picture.stamp_s > last_s:
                     last_s = round(picture.stamp_s, 9)
