@@ -14,18 +14,19 @@ from speed import WARM_UP
 from usage import ROADSHAPE, usage_of
 
 import tracker
+from tracker.simulate.motion import Actor
 from tracker.simulate.sample import scene_text
 from tracker.simulate.scenes import random_traffic, roadside_camera
 from tracker.simulate.simulation import Simulation
 from tracker.tracking.tracker import warm_up
 
-FILM_S, FEW_PER_MINUTE, FACTOR = 40.0, 6.0, 10
+FILM_S, PER_MINUTE, FACTOR = 40.0, 80.0, 10
 SHORT_S, LONG_S = 300.0, 3600.0
 MOST_MB, MOST_GROWTH = 600.0, 1.05
 
 
-def film(path: Path, per_minute: float) -> tuple[Path, Path]:
-    road = Simulation(roadside_camera((640, 360)), random_traffic(FILM_S, 3, per_minute), FILM_S, 15)
+def film(path: Path, actors: list[Actor]) -> tuple[Path, Path]:
+    road = Simulation(roadside_camera((640, 360)), actors, FILM_S, 15)
     path.with_suffix(".toml").write_text(scene_text(road))
     return road.write(path), path.with_suffix(".toml")
 
@@ -53,7 +54,8 @@ def processor_s(name: str, video: Path, scene: Path, work: Path) -> float:
 
 
 def time_keeps_pace(work: Path) -> bool:
-    few, many = film(work / "few.mp4", FEW_PER_MINUTE), film(work / "many.mp4", FACTOR * FEW_PER_MINUTE)
+    actors = random_traffic(FILM_S, 3, PER_MINUTE)
+    few, many = film(work / "few.mp4", actors[FACTOR - 1 :: FACTOR]), film(work / "many.mp4", actors)
     long = repeated(many[0], FACTOR * FILM_S, work / "long.mp4"), many[1]
     warm_up()
     print("| Recording | Vehicles | Processor seconds |\n|---|---|---|")

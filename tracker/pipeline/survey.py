@@ -14,6 +14,7 @@ from tracker.foreground.empty_road import EmptyRoad, Samples
 from tracker.foreground.turn import until_moved
 from tracker.foreground.working import working_planes
 from tracker.geometry.camera import Camera
+from tracker.heap import give_back
 from tracker.tracking.provisional import CameraGuess
 from tracker.tracking.tracker import Tracker
 from tracker.video.frame import Frame
@@ -41,7 +42,9 @@ def find_empty_road(recording: Recording) -> EmptyRoad | None:
         return None
     if len(few) == SAMPLES // 2:
         handed_over = (few.pop(0) for _ in range(len(few)))  # so that their memory serves again
-        return Samples.of(chain(handed_over, frames)).empty_road()
+        samples = Samples.of(chain(handed_over, frames))
+        give_back()  # what the decoders held, or this would be a long run's peak
+        return samples.empty_road()
     later = [frame for frame in few if frame.time_s > SHORT_START_S]
     if len(later) >= FEWEST_LATER:
         samples = Samples.of(chain(_start_of(recording, few[0], SHORT_START_S, SAMPLES // 2), later))
