@@ -71,7 +71,7 @@ class Births:
             inside = cv2.drawContours(
                 np.zeros((tall, wide), np.uint8), contours, k, 1, cv2.FILLED, offset=(-left, -top)
             )
-            inside &= seeds[top : top + tall, left : left + wide]
+            inside = cv2.bitwise_and(inside, seeds[top : top + tall, left : left + wide])
             if 4 * (area := cv2.countNonZero(inside)) < 0.7 * SMALLEST_BLOB * car_px:
                 continue
             pixels = 2.0 * (cv2.findNonZero(inside).reshape(-1, 2) + (left, top))
