@@ -20,7 +20,7 @@ LEAST_OPEN = 0.25  # of its life, with most of it showing
 LEAST_SEEN = 0.5  # of its outline, at best
 CLINGING_S = 1.0  # beside a larger vehicle
 GLIMPSED, CLEAR_VIEW = 10.0, 40.0  # qualities of its best view
-PIECE = 0.65  # of its life, beside a larger vehicle
+PIECE, SMALL_PIECE = 0.65, 0.5  # of its life, beside a larger vehicle; the latter if small and never proven
 
 
 def is_vehicle(track: Track, final: FinalFit) -> bool:
@@ -47,7 +47,8 @@ def is_vehicle(track: Track, final: FinalFit) -> bool:
     if final.is_small and max(moment.seen for moment in track.moments) < LEAST_SEEN:
         return False  # any scrap at the picture's edge fits a part of a two-wheeler
     went_alone = fits_well and life_s - track.attached_s > FLEETING_S  # far off, it may only have caught up
-    if (final.is_small or not fits_well) and track.attached_s > PIECE * life_s and not went_alone:
+    most_attached_s = (SMALL_PIECE if final.is_small and not track.proof_px else PIECE) * life_s
+    if (final.is_small or not fits_well) and track.attached_s > most_attached_s and not went_alone:
         return False
     return fits_well or bool(path_m > UNEXPLAINED_PATH_M and final.fit.agreement > LEAST_EVIDENCE)
 
